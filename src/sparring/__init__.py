@@ -1,0 +1,1 @@
+"""Small, useful models from data that nobody labelled."""
