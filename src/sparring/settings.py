@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparring.errors import SparringError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -24,3 +26,14 @@ class Reading:
     """Sensors: time steps in a window."""
     hop: int | None = None
     """Sensors: time steps between the starts of windows."""
+
+    def __post_init__(self) -> None:
+        limits = {"size": (1, 4096), "window": (2, 1_000_000), "hop": (1, 10**9)}
+        for name, (least, most) in limits.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and least <= value <= most):
+                raise SparringError(f"--{name} is a whole number from {least} to {most:,}, not {value!r}.")
+        if self.rate is not None and not (isinstance(self.rate, int | float) and 0 < self.rate <= 1e9):
+            raise SparringError(f"--rate is a positive number of samples a second, not {self.rate!r}.")
+        if self.group_column is not None and self.group_pattern is not None:
+            raise SparringError("Give --group-column or --group-pattern, not both.")

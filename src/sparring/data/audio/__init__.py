@@ -1,0 +1,1 @@
+"""Audio clips as log-mel spectrograms."""

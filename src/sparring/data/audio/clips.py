@@ -1,0 +1,134 @@
+"""Audio files."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, cut
+from sparring.data.cache import Writer
+from sparring.data.parallel import decode_each, survey
+from sparring.data.request import Decoded, Request
+from sparring.data.spec import InputSpec
+from sparring.errors import SparringError
+
+MAX_HOURS = 24
+MUCH_LOST = 0.25
+LOUDEST = 1e10
+
+
+@dataclass
+class Clip:
+    digest: str
+    pictures: list[np.ndarray] = field(default_factory=list)
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+
+
+def read(request: Request) -> Decoded:
+    request.expect("audio")
+    jobs = [(file.name, file.path) for file in request.files]
+
+    def choose() -> InputSpec:
+        rates, lengths = zip(*survey(jobs, _rate_and_length, most=4096), strict=True)
+        return choose_spec(list(rates), list(lengths), request.reading.rate, request.paper)
+
+    spec = request.spec_or(choose)
+
+    def build(writer: Writer) -> dict[str, Any]:
+        from sparring.data.audio.log_mel import LogMel
+
+        log_mel = LogMel(spec)
+        names: list[str] = []
+        content = hashlib.sha256()
+        for position, name, clip in decode_each(
+            jobs, lambda path: _decode(path, spec, log_mel), writer.report
+        ):
+            writer.append("pictures", np.stack(clip.pictures))
+            writer.append("spans", np.array([(len(names), *span) for span in clip.spans], np.float64))
+            names.append(name)
+            content.update(clip.digest.encode())
+            for note in sorted(clip.notes):
+                writer.report.note(note, name)
+            request.progress(position, len(jobs))
+        request.progress(len(jobs), len(jobs))
+        return {"names": names, "content": content.hexdigest()}
+
+    entry = request.cached(["audio", spec.layout()], build)
+    windows = pd.DataFrame(entry.arrays["spans"], columns=["item", "start", "end"])
+    names = entry.facts["names"]
+    ends = windows.groupby("item")["end"].max().to_numpy()
+    table = pd.DataFrame({"id": names, "file": names, "start": 0.0, "end": ends})
+    return Decoded(
+        spec, lambda rows: entry.arrays["pictures"][rows], table, entry.facts["content"], windows=windows
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import soundfile
+
+    if not path.stat().st_size:
+        raise SparringError("it is empty")
+    try:
+        with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
+            if not sound.frames:
+                raise SparringError("it holds no sound")
+            if sound.samplerate < LOWEST_RATE:
+                raise SparringError(f"its rate is {sound.samplerate} Hz; the lowest is {LOWEST_RATE}")
+            if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
+                raise SparringError(f"it is longer than the limit of {MAX_HOURS} hours, or states no length")
+            yield sound
+    except soundfile.LibsndfileError as error:
+        raise SparringError(
+            f"this {path.suffix} file is damaged or not a supported format ({error.error_string.rstrip('.')}); "
+            "WAV, FLAC, OGG, Opus and MP3 are read"
+        ) from None
+
+
+def _rate_and_length(path: Path) -> tuple[int, float]:
+    with _opened(path) as sound:
+        return sound.samplerate, sound.frames / sound.samplerate
+
+
+def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
+    """Only one piece of the sound is in memory at a time."""
+    import soxr
+
+    from sparring.data.audio.log_mel import spectrogram
+
+    with path.open("rb") as stream:  # spectrograms differ in their last bits between machines; files do not
+        clip = Clip(hashlib.file_digest(stream, "sha256").hexdigest())
+    rate = spec.rate or 0
+    energy = kept = 0.0
+    with _opened(path) as sound:
+        own_rate = sound.samplerate
+        count, shortest = cut(sound.frames / own_rate, spec)
+        for start, end in pairwise(sound.frames * piece // count for piece in range(count + 1)):
+            block = sound.read(end - start, dtype="float32", always_2d=True)
+            if not len(block):
+                break
+            if not (known := np.abs(block) < LOUDEST).all():
+                block[~known] = 0
+                clip.notes.add("NaN and infinite samples are replaced by silence")
+            wave = block.mean(axis=1)
+            if own_rate != rate:
+                energy += float(wave.var()) * len(wave)
+                wave = soxr.resample(wave, own_rate, rate)
+                kept += float(wave.var()) * len(block) if len(wave) else 0
+            wave = np.pad(wave, (0, max(round(shortest * rate) - len(wave), 0)))
+            clip.pictures.append(spectrogram(log_mel, wave, spec))
+            clip.spans.append((start / own_rate, (start + len(block)) / own_rate))
+    if not clip.pictures:
+        raise SparringError("it holds no sound")
+    if own_rate > rate and kept < (1 - MUCH_LOST) * energy:
+        clip.notes.add(
+            f"Resampling to {rate:g} Hz discards much of the signal (pretrain with a higher --rate)"
+        )
+    return clip

@@ -1,0 +1,58 @@
+"""Waveforms to log-mel spectrograms."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from sparring.data.spec import InputSpec
+
+# 80 dB under ordinary speech, which is about 20 dB under full scale.
+FLOOR_POWER = 1e-10
+PAPER_FLOOR_POWER = 1e-5
+PAPER_RANGE_DB = 80
+
+
+def mel_filters(mels: int, fft: int, rate: float, unit_area: bool) -> np.ndarray:
+    """Triangles on Slaney's scale, which is linear up to 1 kHz and logarithmic above."""
+    log_step = np.log(6.4) / 27
+    top = rate / 2
+    marks = np.linspace(0, top * 0.015 if top < 1000 else 15 + np.log(top / 1000) / log_step, mels + 2)
+    edges = np.where(marks < 15, marks / 0.015, 1000 * np.exp((marks - 15) * log_step))[:, None]
+    widths = np.maximum(np.diff(edges, axis=0), rate / fft)  # so that no filter falls between two bins
+    offsets = np.fft.rfftfreq(fft, 1 / rate) - edges[1:-1]
+    filters = np.maximum(1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]), 0)
+    return filters * 2 / (widths[:-1] + widths[1:]) if unit_area else filters
+
+
+class LogMel(nn.Module):
+    """(batch, samples) at the spec's rate to (batch, 1, mels, any number of frames), in decibels."""
+
+    window: torch.Tensor
+    filters: torch.Tensor
+
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__()
+        assert spec.fft and spec.hop and spec.rate, "an audio spec"
+        self.fft, self.hop, self.paper = spec.fft, spec.hop, spec.paper
+        window = torch.hann_window(spec.fft, dtype=torch.float32, device="cpu")
+        filters = torch.from_numpy(mel_filters(spec.shape[1], spec.fft, spec.rate, unit_area=spec.paper))
+        # The scaled window puts a full-scale tone at about 0 dB, whatever the rate.
+        self.register_buffer("window", window if spec.paper else window * 2 / window.sum(), persistent=False)
+        self.register_buffer("filters", filters.float(), persistent=False)
+
+    def forward(self, waves: torch.Tensor) -> torch.Tensor:
+        padding = "reflect" if self.paper else "constant"
+        bins = torch.stft(
+            waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True
+        )
+        power = (self.filters @ torch.view_as_real(bins).square().sum(-1)).unsqueeze(1)
+        if not self.paper:
+            return 10 * torch.log10(power + FLOOR_POWER)
+        decibels = 20 * torch.log10(power.clamp(min=PAPER_FLOOR_POWER))
+        return torch.maximum(decibels, decibels.amax(dim=(2, 3), keepdim=True) - PAPER_RANGE_DB)
+
+
+def spectrogram(log_mel: LogMel, wave: np.ndarray, spec: InputSpec) -> np.ndarray:
+    """One piece in the spec's shape."""
+    picture = log_mel(torch.from_numpy(wave)[None])
+    return nn.functional.interpolate(picture, spec.shape[1:], mode="bilinear", antialias=True)[0].numpy()

@@ -1,0 +1,183 @@
+"""Decoded data on disk: written once and atomically, then memory-mapped."""
+
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import platformdirs
+
+from sparring.data.report import Report
+from sparring.errors import SparringError
+
+OUR_NAMES = re.compile(r"sparring(-[0-9a-f]{16}){3}(\.partial|\.lock)?")
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("SPARRING_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("sparring", appauthor=False)
+
+
+def clear_cache() -> int:
+    """Remove every cache entry, and return the bytes freed. Other files in the folder stay."""
+    return sum(_remove(path) for path in cache_folder().glob("sparring-*"))
+
+
+def digest_of(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Writer:
+    """Named arrays that grow along their first axis, and a report to store beside them."""
+
+    def __init__(self, open_stream: Callable[[str], IO[bytes]]) -> None:
+        self.report = Report()
+        self.streams: dict[str, IO[bytes]] = {}
+        self.layouts: dict[str, dict[str, Any]] = {}
+        self._hashes: dict[str, Any] = {}
+        self._open_stream = open_stream
+
+    def append(self, name: str, rows: np.ndarray) -> int:
+        """Add rows, and return the position of the first."""
+        if name not in self.streams:
+            self.streams[name] = self._open_stream(name)
+            self.layouts[name] = {"dtype": rows.dtype.str, "shape": [0, *rows.shape[1:]]}
+            self._hashes[name] = hashlib.sha256()
+        content = np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data
+        self.streams[name].write(content)
+        self._hashes[name].update(content)
+        self.layouts[name]["shape"][0] += len(rows)
+        return self.layouts[name]["shape"][0] - len(rows)
+
+    def index(self, facts: Any) -> dict[str, Any]:
+        digests = {name: hasher.hexdigest() for name, hasher in self._hashes.items()}
+        return {"facts": facts, "layouts": self.layouts, "digests": digests, "report": vars(self.report)}
+
+
+Build = Callable[[Writer], Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    facts: Any
+    """What the build function returned, after a trip through JSON."""
+    arrays: dict[str, np.ndarray]
+    digests: dict[str, str]
+    report: dict[str, Any]
+
+
+class Cache:
+    """The entries for one source as its files are now. Data that has no files is kept in memory."""
+
+    def __init__(self, source: Path | None = None, files: Sequence[Path] = ()) -> None:
+        self._source = source and f"sparring-{digest_of(str(source.absolute()))}"
+        self._current = f"{self._source}-{digest_of(_reader_version(), [_state(file) for file in files])}"
+
+    def get(self, settings: Any, build: Build) -> Entry:
+        """The entry for these settings, made by `build` if there is none."""
+        if self._source is None:
+            return _in_memory(build)
+        folder = cache_folder() / f"{self._current}-{digest_of(settings)}"
+        try:
+            return _open(folder) or self._build(folder, build)
+        except OSError as error:
+            raise SparringError(
+                f"Cannot write the cache in {folder.parent}: {error.strerror or error}. "
+                "Make room, or set SPARRING_CACHE to another folder."
+            ) from error
+
+    def _build(self, folder: Path, build: Build) -> Entry:
+        from filelock import FileLock
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if built_meanwhile := _open(folder):
+                return built_meanwhile
+            for older in folder.parent.glob(f"{self._source}-*"):
+                if not older.name.startswith(self._current):
+                    _remove(older)
+            _write(folder, build)
+            return _map(folder)
+
+
+def _write(folder: Path, build: Build) -> None:
+    partial = folder.with_suffix(".partial")
+    _remove(partial)
+    _remove(folder)
+    partial.mkdir(mode=0o700)  # a copy of private data stays private
+    try:
+        with ExitStack() as streams:
+            writer = Writer(lambda name: streams.enter_context((partial / f"{name}.bin").open("wb")))
+            index = writer.index(build(writer))
+            for stream in writer.streams.values():
+                stream.flush()
+                os.fsync(stream.fileno())
+        (partial / "index.json").write_text(json.dumps(index), encoding="utf-8")
+        partial.rename(folder)
+    finally:
+        _remove(partial)
+
+
+def _open(folder: Path) -> Entry | None:
+    try:
+        return _map(folder)
+    except (OSError, ValueError):  # absent, or cut short by a cleaning tool
+        return None
+
+
+def _map(folder: Path) -> Entry:
+    index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
+    return _entry(index, lambda name: np.memmap(folder / f"{name}.bin", mode="r"))
+
+
+def _in_memory(build: Build) -> Entry:
+    buffers: dict[str, io.BytesIO] = {}
+    writer = Writer(lambda name: buffers.setdefault(name, io.BytesIO()))
+    return _entry(writer.index(build(writer)), lambda name: buffers[name].getbuffer())
+
+
+def _entry(index: dict[str, Any], content: Callable[[str], Any]) -> Entry:
+    arrays = {
+        name: np.frombuffer(content(name) if all(it["shape"]) else b"", it["dtype"]).reshape(it["shape"])
+        for name, it in index["layouts"].items()
+    }
+    return Entry(index["facts"], arrays, index["digests"], index["report"])
+
+
+def _state(file: Path) -> tuple[Any, ...]:
+    try:
+        status = file.stat()
+    except OSError:
+        return (str(file),)
+    # Where times are whole seconds, a fresh file can change again under the same time.
+    unsettled = status.st_mtime_ns % 10**9 == 0 and abs(time.time() - status.st_mtime) < 3
+    return str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns, unsettled and time.time_ns()
+
+
+@cache
+def _reader_version() -> str:
+    """Changes with the readers' code, so that an upgrade never meets what older code decoded."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _remove(path: Path) -> int:
+    if not OUR_NAMES.fullmatch(path.name) or path.is_symlink():
+        return 0
+    with suppress(OSError):  # gone already, or mapped by a process on Windows
+        if path.is_dir():
+            size = sum(part.stat().st_size for part in path.iterdir())
+            shutil.rmtree(path)
+            return size
+        path.unlink()
+    return 0

@@ -1,0 +1,1 @@
+"""Images from files, Parquet tables and arrays."""

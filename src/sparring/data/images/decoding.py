@@ -1,0 +1,123 @@
+"""One image file to its pixels: upright, at full depth, with every band."""
+
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from sparring.errors import SparringError
+
+MAX_PIXELS = 170_000_000
+MAX_VALUES = 4 * MAX_PIXELS
+MAX_BANDS = 1024
+# Naming the formats keeps Pillow from handing a disguised file to an outside program.
+PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+ORIENTATION_TAG = 274
+FIRST_PAGE_ONLY = "Only the first page or frame is read"
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: np.ndarray
+    """(height, width, bands)."""
+    size: tuple[int, int]
+    """Height and width in the file; a big JPEG is decoded smaller."""
+    alpha: bool = False
+    """Whether the last band is opacity."""
+    maybe_band: bool = False
+    """Whether that opacity may really be a measurement: TIFF writers mark any fourth band so."""
+    more_pages: bool = False
+
+
+def decode(source: Path | bytes | np.ndarray | None, side: int) -> Picture:
+    """The picture in a file or its bytes, with at least `side` pixels a side if it has them."""
+    if isinstance(source, np.ndarray):
+        return Picture(source, source.shape[:2])
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source or b"") as stream:
+        start = stream.read(32)
+        if not start:
+            raise SparringError("it is empty")
+        stream.seek(0)
+        if start[:4] in TIFF_MAGIC and (picture := _with_tifffile(stream)):
+            return picture
+        try:
+            return _with_pillow(stream, side, deep_png=start[1:4] == b"PNG" and start[24:25] == b"\x10")
+        except UnidentifiedImageError:
+            raise SparringError("it is damaged, or not an image format that can be read") from None
+        except Image.DecompressionBombError:
+            raise SparringError(f"it has more pixels than the limit of {MAX_PIXELS:,}") from None
+
+
+def _check_size(height: int, width: int, bands: int = 1) -> None:
+    if height * width > MAX_PIXELS or bands > MAX_BANDS or height * width * bands > MAX_VALUES:
+        raise SparringError(
+            f"it is {width}x{height} with {bands} band(s); the limits are {MAX_PIXELS:,} pixels, "
+            f"{MAX_BANDS} bands and {MAX_VALUES:,} values"
+        )
+
+
+def _with_pillow(stream: IO[bytes], side: int, deep_png: bool) -> Picture:
+    with Image.open(stream, formats=PILLOW_FORMATS) as image:
+        width, height = image.size
+        _check_size(height, width)
+        more_pages = image.format != "MPO" and getattr(image, "is_animated", False)
+        image.draft(None, (2 * side, 2 * side))
+        image.load()  # turns a TIFF upright, and removes its tag
+        orientation = image.getexif().get(ORIENTATION_TAG, 1)
+        if deep_png:  # Pillow would drop colour to 8 bits
+            import imagecodecs
+
+            stream.seek(0)
+            pixels = imagecodecs.png_decode(stream.read())
+        elif image.mode == "F":
+            pixels = np.asarray(image)
+        elif image.mode.startswith("I"):
+            pixels = np.asarray(image).astype(np.uint16)
+        else:
+            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+            mode += "A" if image.has_transparency_data else ""
+            pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    pixels = _upright(np.atleast_3d(pixels), orientation)
+    size = (width, height) if orientation in (5, 6, 7, 8) else (height, width)
+    return Picture(pixels, size, alpha=pixels.shape[2] in (2, 4), more_pages=more_pages)
+
+
+def _with_tifffile(stream: IO[bytes]) -> Picture | None:
+    """None for the colour models that Pillow converts: palette, CMYK, YCbCr, bilevel."""
+    import tifffile
+
+    with tifffile.TiffFile(stream) as tiff:
+        series = tiff.series[0]
+        page: Any = series.keyframe
+        if page.photometric not in (0, 1, 2) or page.bitspersample < 8:
+            return None
+        # Pages are bands where the file says so, or where it is a saved array; otherwise they are frames.
+        stacked = len(series.shape) == 3 and series.axes[0] in "CQ"
+        shape, axes = (series.shape, series.axes) if stacked else (page.shape, page.axes)
+        band_axis = int(np.argmin(shape)) if axes[0] == "Q" else 2 if axes.startswith("YX") else 0
+        sides = [side for axis, side in enumerate(shape) if axis != band_axis]
+        _check_size(sides[0], sides[1], math.prod(shape) // (sides[0] * sides[1]))
+        pixels = np.moveaxis(np.atleast_3d((series if stacked else page).asarray()), band_axis, 2)
+        if pixels.ndim != 3 or pixels.dtype.kind not in "uif":
+            raise SparringError(
+                f"it holds {pixels.dtype} values of shape {pixels.shape}, which is no picture"
+            )
+        if page.photometric == 0 and pixels.dtype.kind == "u":  # zero is white
+            pixels = (2**page.bitspersample - 1) - pixels
+        pixels = _upright(pixels, page.tags.valueof(ORIENTATION_TAG, 1))
+        alpha = pixels.shape[2] == (4 if page.photometric == 2 else 2) and page.extrasamples in ((1,), (2,))
+        more_pages = len(tiff.series) > 1 or series.size > pixels.size
+        return Picture(pixels, pixels.shape[:2], alpha, maybe_band=alpha, more_pages=more_pages)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels

@@ -1,0 +1,48 @@
+"""Images in one array."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.images.fitting import Look, check_bands, choose_spec, likely_white, own_white
+from sparring.data.images.store import in_range, read_images, with_range
+from sparring.data.request import Decoded, Request
+from sparring.data.values import as_float32
+from sparring.errors import SparringError
+
+
+def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, request: Request) -> Decoded:
+    request.expect("image")
+    model_channels = request.spec.shape[0] if request.spec else None
+    if (
+        x.shape[3] in (1, 3, 4, model_channels)
+        and x.shape[1] > max(x.shape[3], 4)
+        and x.shape[1] != model_channels
+    ):
+        request.report.note(f"x has shape {x.shape}, and is read as (n, height, width, channels)")
+        x = x.transpose(0, 3, 1, 2)
+    channels, height, width = x.shape[1:]
+    peak = max(-facts["low"], facts["high"])
+    look = Look(height, width, channels, None if own_white(x.dtype) else peak)
+    spec = request.spec or choose_spec([look], request.reading.size, request.paper)
+    try:
+        check_bands(channels, spec.shape[0])
+    except SparringError as error:
+        raise SparringError(f"x of shape {x.shape} does not suit the model: {error}.") from None
+    white = own_white(x.dtype) or spec.full_scale or likely_white(peak)
+
+    if x.shape[1:] != spec.shape:
+        jobs = ((f"row {row}", image.transpose(1, 2, 0)) for row, image in enumerate(x))
+        one_white = spec if own_white(x.dtype) else replace(spec, full_scale=white)
+        decoded = read_images(request, one_white, jobs, table)
+        return replace(decoded, spec=replace(decoded.spec, full_scale=spec.full_scale))
+
+    low, high = (0.0, 1.0) if x.dtype == np.uint8 else (facts["low"] / white, facts["high"] / white)
+    spec = with_range(spec, low, high, request)
+
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        return in_range(x[rows] if facts["complete"] else as_float32(x[rows]), white, spec)
+
+    return Decoded(spec, fetch, table, facts["digest"], facts["complete"])

@@ -1,0 +1,95 @@
+"""Fitted images in the cache, and batches from it. Every source of images ends here."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.cache import Writer
+from sparring.data.images.decoding import FIRST_PAGE_ONLY, decode
+from sparring.data.images.fitting import LONGEST_SIDE, choose_range, choose_spec, fit, look_at
+from sparring.data.parallel import decode_each, survey
+from sparring.data.request import Decoded, Request
+from sparring.data.spec import InputSpec
+from sparring.data.values import extremes
+
+Job = tuple[str, Path | bytes | np.ndarray | None]
+FAR_OUTSIDE = 4
+
+
+def surveyed_spec(request: Request, jobs: Callable[[], list[Job]]) -> InputSpec:
+    request.expect("image")
+
+    def choose() -> InputSpec:
+        with warnings.catch_warnings(action="ignore"):
+            looks = survey(jobs(), lambda source: look_at(decode(source, LONGEST_SIDE)), most=256)
+        return choose_spec(looks, request.reading.size, request.paper)
+
+    return request.spec_or(choose)
+
+
+def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: pd.DataFrame) -> Decoded:
+    """`table` has a row for each job; those that cannot be decoded are left out."""
+
+    def prepare(source: Any) -> tuple[np.ndarray, bool]:
+        picture = decode(source, max(spec.shape[1:]))
+        return fit(picture, spec), picture.more_pages
+
+    def build(writer: Writer) -> dict[str, Any]:
+        low, high, complete = np.inf, -np.inf, True
+        for position, name, (pixels, more_pages) in decode_each(jobs, prepare, writer.report, chunk=16):
+            deep = pixels.dtype != np.uint8
+            slot = writer.append("deep" if deep else "bytes", pixels[None])
+            writer.append("places", np.array([[position, deep, slot]], np.int64))
+            least, most, known = extremes(pixels) if deep else (0.0, 1.0, True)
+            low, high, complete = min(low, least), max(high, most), complete and known
+            if more_pages:
+                writer.report.note(FIRST_PAGE_ONLY, name)
+            if not known:
+                writer.report.note("NaN and no-data pixels are replaced by their channel's mean", name)
+            if position % 64 == 0:
+                request.progress(position, len(table))
+        request.progress(len(table), len(table))
+        return {"low": low, "high": high, "complete": complete}
+
+    # Pillow warns of large images and odd EXIF data, which are handled or harmless here.
+    with warnings.catch_warnings(action="ignore"):
+        entry = request.cached(["images", len(table), spec.shape, spec.paper, spec.full_scale], build)
+    spec = with_range(spec, entry.facts["low"], entry.facts["high"], request)
+    positions, deep, slots = entry.arrays["places"].T
+
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        if "deep" not in entry.arrays:
+            return in_range(entry.arrays["bytes"][rows], 255, spec)
+        values = np.empty((len(rows), *spec.shape), np.float32)
+        for name, white, chosen in (("bytes", 255, deep[rows] == 0), ("deep", 1, deep[rows] == 1)):
+            if chosen.any():
+                values[chosen] = in_range(entry.arrays[name][slots[rows][chosen]], white, spec)
+        return values
+
+    return Decoded(
+        spec, fetch, table.iloc[positions].reset_index(drop=True), entry.digests, entry.facts["complete"]
+    )
+
+
+def with_range(spec: InputSpec, low: float, high: float, request: Request) -> InputSpec:
+    """The spec with a range that suits these extremes, unless it is a model's."""
+    if not request.spec:
+        return replace(spec, pixel_range=choose_range(low, high))
+    bottom, top = spec.pixel_range
+    if max(high - top, bottom - low) > FAR_OUTSIDE * (top - bottom):
+        request.report.note("Some pixel values lie far outside the range that the model was trained on")
+    return spec
+
+
+def in_range(pixels: np.ndarray, white: float, spec: InputSpec) -> np.ndarray:
+    low, high = spec.pixel_range
+    values = np.divide(pixels, np.float32(white), dtype=np.float32)
+    if (low, high) != (0, 1):
+        values -= low
+        values /= high - low
+    return values

@@ -1,0 +1,120 @@
+"""`load`: from a path or an array to `Samples`."""
+
+import logging
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.data.arrays import read_arrays
+from sparring.data.cache import Cache
+from sparring.data.files import File, find_files, is_parquet
+from sparring.data.labels import label_and_group
+from sparring.data.parallel import seeded_rows
+from sparring.data.report import Report
+from sparring.data.request import Decoded, Progress, Request
+from sparring.data.samples import Samples
+from sparring.data.spec import InputSpec
+from sparring.settings import Reading
+
+log = logging.getLogger("sparring")
+
+# Each module has `read(request) -> Decoded`. They are imported on use, since their libraries load slowly.
+READERS = {
+    "array": "arrays",
+    "audio": "audio.clips",
+    "image": "images.folders",
+    "image table": "images.parquet",
+    "table": "sensors.windows",
+}
+MEASURED_VALUES = 8_000_000
+LOGGED_SKIPS = 5
+DEFAULT_READING = Reading()
+
+
+def load(
+    source: Any,
+    reading: Reading = DEFAULT_READING,
+    *,
+    spec: InputSpec | None = None,
+    paper: bool = False,
+    progress: Progress | None = None,
+) -> Samples:
+    """Read a path, an array, a mapping with `x` and optional `y` and `groups`, or `Samples`.
+
+    Data is converted to `spec`, a trained model's; without one, a spec is chosen from the data.
+    `progress` is called with the work done and its total while files are decoded.
+    """
+    if isinstance(source, Samples):
+        reading = source.reading if reading == DEFAULT_READING else reading
+        fits = source.spec == spec if spec else source.spec.paper or not paper
+        if fits and reading == source.reading:
+            return source
+        source = source.source
+    request = Request(reading, spec, spec.paper if spec else paper, progress or (lambda done, total: None))
+    if isinstance(source, str | os.PathLike):
+        source = Path(source).expanduser().absolute()
+        labels = Path(reading.labels).expanduser() if reading.labels else None
+        name, files = find_files(source, labels, request.report)
+        request = replace(request, files=files, cache=Cache(source, [file.path for file in files]))
+        decoded = _reader(name, files)(request)
+    else:
+        decoded = read_arrays(source, request)
+    _note_unused_options(reading, decoded.spec, request.report)
+    decoded = replace(
+        decoded,
+        spec=decoded.spec if spec else _measured(decoded),
+        table=label_and_group(decoded.table, request),
+    )
+    samples = Samples(decoded, request.report, source, reading)
+    _log(samples)
+    return samples
+
+
+def _reader(name: str, files: list[File]) -> Callable[[Request], Decoded]:
+    if name == "table" and any(is_parquet(file.path) for file in files):
+        from sparring.data.images.parquet import holds_images
+
+        name = "image table" if holds_images(files) else name
+    return import_module(f"sparring.data.{READERS[name]}").read
+
+
+def _note_unused_options(reading: Reading, spec: InputSpec, report: Report) -> None:
+    used = {
+        "size": spec.shape[-1] if spec.kind == "image" else None,
+        "rate": spec.rate,
+        "window": spec.window,
+        "hop": spec.hop if spec.kind == "series" else None,
+    }
+    for option, value in used.items():
+        if getattr(reading, option) not in (None, value):
+            report.note("Ignored options that the model or the kind of data overrules", f"--{option}")
+
+
+def _measured(decoded: Decoded) -> InputSpec:
+    """The spec with each channel's mean and standard deviation, from a seeded sample."""
+    spec = decoded.spec
+    count = len(decoded.table if decoded.windows is None else decoded.windows)
+    rows = seeded_rows(count, max(MEASURED_VALUES // math.prod(spec.shape), 8))
+    means, stds = [], []
+    for channel in np.moveaxis(decoded.fetch(rows), 1, 0):
+        known = channel if decoded.complete else channel[np.isfinite(channel)]
+        mean, std = (known.mean(dtype=np.float64), known.std(dtype=np.float64)) if known.size else (0, 0)
+        means.append(float(mean))
+        # Dividing by rounding error would turn a constant channel into loud noise.
+        stds.append(float(std) if std > max(1e-7 * abs(mean), 1e-30) else 1.0)
+    return replace(spec, mean=tuple(means), std=tuple(stds))
+
+
+def _log(samples: Samples) -> None:
+    for file, reason in samples.skipped[:LOGGED_SKIPS]:
+        log.warning("Skipped %s: %s", file, reason)
+    if len(samples.skipped) > LOGGED_SKIPS:
+        log.warning("Skipped %d in all; `sparring check` lists them.", len(samples.skipped))
+    for note in samples.notes:
+        log.warning("%s", note)

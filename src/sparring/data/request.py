@@ -1,0 +1,64 @@
+"""What a reader is given, and what it hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.cache import Build, Cache, Entry
+from sparring.data.files import File
+from sparring.data.report import Report
+from sparring.data.spec import KIND_NAMES, InputSpec, Kind
+from sparring.errors import SparringError
+from sparring.settings import Reading
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    reading: Reading
+    spec: InputSpec | None
+    paper: bool
+    progress: Progress
+    files: list[File] = field(default_factory=list)
+    cache: Cache = field(default_factory=Cache)
+    report: Report = field(default_factory=Report)
+
+    def cached(self, settings: Any, build: Build) -> Entry:
+        """A cache entry, whose skipped files and notes are reported again each time."""
+        entry = self.cache.get(settings, build)
+        self.report.include(entry.report)
+        return entry
+
+    def expect(self, kind: Kind, hint: str = "") -> None:
+        if self.spec and self.spec.kind != kind:
+            raise SparringError(
+                f"The model takes {KIND_NAMES[self.spec.kind]}, but the data holds {KIND_NAMES[kind]}.{hint}"
+            )
+
+    def spec_or(self, choose: Callable[[], InputSpec]) -> InputSpec:
+        """The model's spec, or else the one that suits the data, which is chosen only once."""
+        if self.spec:
+            return self.spec
+        settings = ["spec", self.paper, self.reading.size, self.reading.rate]
+        return InputSpec.from_json(self.cached(settings, lambda _: choose().to_json()).facts)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    spec: InputSpec
+    fetch: Callable[[np.ndarray], np.ndarray]
+    """A fresh float32 array of these windows, with NaN where a value is missing."""
+    table: pd.DataFrame
+    """One row an item: `id` and `file`, and any of `start`, `end`, `label`, `group` and `recording`."""
+    content: Any
+    """Digests of the values, for the fingerprint."""
+    complete: bool = True
+    """Whether no value is missing."""
+    windows: pd.DataFrame | None = None
+    """`item`, `start` and `end` of each window, where an item can have several."""
+    file_count: int | None = None
+    """How many files were read, where the table does not name them all."""

@@ -1,0 +1,1 @@
+"""Sensor tables as windows of evenly spaced steps."""

@@ -1,0 +1,112 @@
+"""One sensor file to its time, channels, labels and groups."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparring.data.labels import as_text
+from sparring.data.report import Report, some
+from sparring.data.sensors.clock import Clock, is_time_of_day, looks_dated, read_clock
+from sparring.data.sensors.header import find_header
+from sparring.data.sensors.names import is_annotation, is_time, may_be_time
+from sparring.data.sensors.numbers import as_numbers, is_text
+from sparring.data.tables import find_column, name_key, read_columns
+from sparring.data.values import as_float32
+from sparring.errors import SparringError
+
+Columns = dict[str, pa.ChunkedArray]
+RISING_SHARE = 0.99
+
+
+@dataclass(frozen=True)
+class Log:
+    channels: dict[str, np.ndarray]
+    clock: Clock | None
+    marks: dict[str, tuple[np.ndarray, list[str | None]]]
+    """For `label` and `group`: each row's code, and the text of each code."""
+    columns: list[str]
+    report: Report
+
+
+def read_log(path: Path, marked: dict[str, str]) -> Log:
+    """`marked` names the columns that hold the `label` and the `group`; a file may lack them."""
+    report = Report()
+    columns = _without_blank_rows(read_columns(path, find_header, ",;\t| "))
+    names = list(columns)
+    marks, taken = {}, set()
+    for role, wanted in marked.items():
+        if name_key(wanted) in map(name_key, names):
+            taken.add(name := find_column(names, wanted))
+            marks[role] = _coded(columns[name])
+    columns = {name: cells for name, cells in columns.items() if name not in taken}
+    times = {name: cells for name, cells in columns.items() if _is_time_column(name, cells)}
+    channels = {}
+    for name, cells in columns.items():
+        if name in times:
+            continue
+        numbers = None if is_annotation(name) else as_numbers(cells, name, report)
+        if numbers is None:
+            report.note("Columns of text, labels or ids are not channels", name)
+        else:
+            channels[name] = as_float32(numbers)
+    if not any(np.isfinite(values).any() for values in channels.values()):
+        raise SparringError(
+            f"it has no column of measurements, so it is text or labels; it has {some(names, 8)}"
+        )
+    return Log(channels, _finest_clock(times, report), marks, names, report)
+
+
+def _without_blank_rows(columns: Columns) -> Columns:
+    if columns and all(cells.null_count for cells in columns.values()):
+        filled = np.logical_or.reduce([cells.is_valid().to_numpy() for cells in columns.values()])
+        return {name: cells.filter(filled) for name, cells in columns.items()}
+    return columns
+
+
+def _coded(cells: pa.ChunkedArray) -> tuple[np.ndarray, list[str | None]]:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    distinct = cells.unique()
+    return pc.index_in(cells, distinct).to_numpy(), [as_text(value) for value in distinct.to_pylist()]
+
+
+def _is_time_column(name: str, cells: pa.ChunkedArray) -> bool:
+    if cells.null_count == len(cells):
+        return is_time(name)
+    if is_time(name) or looks_dated(cells):
+        return True
+    numbers = as_numbers(cells, name, Report()) if may_be_time(name) else None
+    if numbers is None or len(numbers) < 3:
+        return False
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    return bool(len(steps) and np.mean(steps >= 0) >= RISING_SHARE and np.mean(steps > 0) >= 0.5)
+
+
+def _finest_clock(times: Columns, report: Report) -> Clock | None:
+    """Of several time columns, the one with the most distinct values; an absolute one aligns files best."""
+    times = {name: cells for name, cells in times.items() if cells.null_count < len(cells)}
+    of_day = [name for name, cells in times.items() if is_time_of_day(cells)]
+    dates = [name for name, cells in times.items() if name_key(name) == "date" and is_text(cells)]
+    if of_day and dates and dates[0] not in of_day:
+        times[of_day[0]] = pc.binary_join_element_wise(times.pop(dates[0]), times[of_day[0]], " ")
+    clocks, failures = [], []
+    for name, cells in times.items():
+        try:
+            clocks.append(read_clock(cells, name, report))
+        except SparringError as error:
+            failures.append(error)
+    if failures and not clocks:
+        raise failures[0]
+
+    def quality(clock: Clock) -> tuple[float, float]:
+        steps = np.diff(clock.seconds)
+        return round(float(np.mean(steps > 0)), 1) if len(steps) else 0.0, clock.origin
+
+    best = max(clocks, key=quality, default=None)
+    if best and not np.nanmax(np.abs(best.seconds), initial=0) > 0:
+        report.note("Time columns that never change are ignored", *times)
+        return None
+    return best
