@@ -1,4 +1,4 @@
-"""What a user can set. Each field is a flag, a TOML key and a keyword argument; nothing here imports torch."""
+"""What a user can set. Each field is a flag, a TOML key and a keyword argument. No torch here."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -97,15 +97,16 @@ class Cache:
             ) from error
 
     def _build(self, folder: Path, build: Build) -> Entry:
-        from filelock import FileLock
+        from filelock import FileLock, Timeout
 
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if built_meanwhile := _open(folder):
                 return built_meanwhile
             for older in folder.parent.glob(f"{self._source}-*"):
-                if not older.name.startswith(self._current):
-                    _remove(older)
+                if not older.name.startswith(self._current) and older.suffix != ".lock":
+                    with suppress(Timeout), FileLock(older.with_suffix(".lock"), timeout=0):  # not mid-write
+                        _remove(older)
             _write(folder, build)
             return _map(folder)
 

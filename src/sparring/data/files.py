@@ -52,6 +52,8 @@ def find_files(source: Path, labels: Path | None, report: Report) -> tuple[str, 
     unknown = []
     for file in found:
         name = FORMAT_OF.get(file.path.suffix.lower())
+        if name in (None, "table") and file.path != source and PAPERWORK.fullmatch(file.name):
+            continue
         if name is None:
             unknown.append(file.name)
         elif not (name == "table" and labels and file.path.resolve() == labels.resolve()):
@@ -66,7 +68,7 @@ def find_files(source: Path, labels: Path | None, report: Report) -> tuple[str, 
     return _main_format(source, by_format, report)
 
 
-def _walk(folder: Path, prefix: str, above: set[Path], report: Report) -> Iterator[File]:
+def _walk(folder: Path, prefix: str, seen: set[Path], report: Report) -> Iterator[File]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: (entry.is_symlink(), entry.name))
     except OSError as error:
@@ -74,10 +76,10 @@ def _walk(folder: Path, prefix: str, above: set[Path], report: Report) -> Iterat
         return
     if prefix and any(entry.name.endswith(".safetensors") for entry in entries):
         return  # a run saved inside its own data
-    above.add(folder.resolve())
+    seen.add(folder.resolve())
     for entry in entries:
         name = prefix + _printable(entry.name)
-        if CLUTTER.fullmatch(entry.name) or PAPERWORK.fullmatch(name):
+        if CLUTTER.fullmatch(entry.name):
             continue
         path = Path(entry.path)
         kind_of = path if entry.is_symlink() else entry  # a link may loop, which Path takes for "no"
@@ -85,13 +87,20 @@ def _walk(folder: Path, prefix: str, above: set[Path], report: Report) -> Iterat
             yield File(path, name)
         elif not kind_of.is_dir():
             report.skip(name, "a broken link or a special file")
-        elif not (entry.is_symlink() and _leads_back(path.resolve(), above)):
-            yield from _walk(path, name + "/", above, report)
+        elif not (entry.is_symlink() and _leads_back(path.resolve(), seen)):
+            yield from _walk(path, name + "/", seen, report)
 
 
 def _leads_back(target: Path, seen: set[Path]) -> bool:
     """Whether a link leads to a folder that is read anyway, or to one that holds it."""
-    return any(target.is_relative_to(folder) or folder.is_relative_to(target) for folder in seen)
+    return any(
+        folder.is_relative_to(target)
+        or (
+            target.is_relative_to(folder)
+            and not any(map(CLUTTER.fullmatch, target.relative_to(folder).parts))
+        )
+        for folder in seen
+    )
 
 
 def _printable(name: str) -> str:

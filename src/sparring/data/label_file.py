@@ -1,12 +1,15 @@
 """The `--labels` table, and matching its rows to items."""
 
+import csv
 import posixpath
 import unicodedata
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
 
+from sparring.data.files import is_parquet
 from sparring.data.labels import as_text
 from sparring.data.output import unescape
 from sparring.data.report import some
@@ -16,6 +19,7 @@ from sparring.errors import SparringError
 
 FILE_COLUMNS = ("file", "filename", "filepath", "path", "fname", "image", "imageid", "audio", "name", "id")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "target")
+Targets = dict[str, list[list[int]]]
 
 
 def read_label_file(table: pd.DataFrame, request: Request) -> dict[str, pd.Series]:
@@ -25,13 +29,18 @@ def read_label_file(table: pd.DataFrame, request: Request) -> dict[str, pd.Serie
     if not path.is_file():
         raise SparringError(f"The labels file {path} does not exist.")
     try:
-        columns = {name: cells.to_pylist() for name, cells in read_columns(path, _header, ",;\t").items()}
+        targets = _targets(table, request)
+        found = read_columns(path, lambda rows: _header(rows, targets, reading.label_column), ",;\t")
+        columns = {name: cells.to_pylist() for name, cells in found.items()}
+        if not is_parquet(path):
+            columns = {name: [cell and unescape(cell) for cell in cells] for name, cells in columns.items()}
         names, label_name = _file_and_label_columns(list(columns), reading.label_column)
         wanted = {"label": label_name}
         if reading.group_column is not None and "group" not in table:
             wanted["group"] = find_column(columns, reading.group_column)
-        targets = _targets(table, request)
-        # The first column that names anything decides; `id` is finer than `file`, so it goes first.
+        # Our own ids are finer than file names; any other `id` column is the last resort.
+        if "id" in names and table["id"].isin(columns["id"]).any():
+            names.insert(0, "id")
         for name in names:
             keys = [_path_key(cell) for cell in columns[name]]
             if any(key in targets for key in keys):
@@ -42,21 +51,24 @@ def read_label_file(table: pd.DataFrame, request: Request) -> dict[str, pd.Serie
         if unknown := [key for key in keys if key and key not in targets]:
             request.report.note(f"{path.name} lists files that are not in the data", *unknown)
         return {role: _assign(keys, columns[name], targets, table) for role, name in wanted.items()}
-    except (SparringError, OSError, ValueError) as error:
+    except (SparringError, OSError, ValueError, csv.Error) as error:
         raise SparringError(f"Cannot use the labels in {path}: {str(error).rstrip('.')}.") from error
 
 
-def _header(rows: Rows) -> Header:
-    known = [len({name_key(cell) for cell in row} & {*FILE_COLUMNS, *LABEL_COLUMNS}) for row in rows]
-    if max(known):
-        line = known.index(max(known))
-        return Header(rows[line], line + 1)
-    return Header(["file", "label"], 0)
+def _header(rows: Rows, targets: Targets, label_column: str | None) -> Header:
+    """The row with the most familiar column names, above the first that names a file."""
+    familiar = {*FILE_COLUMNS, *LABEL_COLUMNS, name_key(label_column or "label")}
+    above = takewhile(lambda row: not (row and _path_key(unescape(row[0])) in targets), rows)
+    known = [len(familiar.intersection(map(name_key, row))) for row in above]
+    if not any(known):
+        return Header(["file", "label"], 0)
+    line = known.index(max(known))
+    return Header(rows[line], line + 1)
 
 
 def _file_and_label_columns(names: list[str], label_column: str | None) -> tuple[list[str], str]:
     by_key = {name_key(name): name for name in names}
-    files = [by_key[key] for key in dict.fromkeys(("id", *FILE_COLUMNS)) if key in by_key]
+    files = [by_key[key] for key in FILE_COLUMNS if key in by_key]
     labels = [by_key[key] for key in LABEL_COLUMNS if key in by_key]
     if label_column is not None:
         labels = [find_column(names, label_column)]
@@ -71,17 +83,17 @@ def _file_and_label_columns(names: list[str], label_column: str | None) -> tuple
 
 
 def _path_key(cell: object) -> str:
-    text = unicodedata.normalize("NFC", unescape(str(cell or "") if cell != 0 else "0")).strip()
+    text = unicodedata.normalize("NFC", "" if cell is None else str(cell)).strip()
     return posixpath.normpath(text.replace("\\", "/")) if text else ""
 
 
-def _targets(table: pd.DataFrame, request: Request) -> dict[str, list[list[int]]]:
+def _targets(table: pd.DataFrame, request: Request) -> Targets:
     """For each way to write a name, the rows of every file that it could mean."""
-    loose: dict[str, list[list[int]]] = defaultdict(list)
+    loose: Targets = defaultdict(list)
     exact = {_path_key(name): [[row]] for row, name in enumerate(table["id"])}
     paths = {file.name: _path_key(file.path) for file in request.files}
     for name, positions in table.groupby("file").indices.items():
-        rows = list(positions)
+        rows = [int(position) for position in positions]
         exact[_path_key(name)] = [rows]
         parts = paths.get(str(name), _path_key(name)).split("/")
         endings = {"/".join(parts[start:]) for start in range(len(parts))}
@@ -90,12 +102,10 @@ def _targets(table: pd.DataFrame, request: Request) -> dict[str, list[list[int]]
     return dict(loose) | exact
 
 
-def _assign(
-    keys: list[str], cells: list[object], targets: dict[str, list[list[int]]], table: pd.DataFrame
-) -> pd.Series:
+def _assign(keys: list[str], cells: list[object], targets: Targets, table: pd.DataFrame) -> pd.Series:
     values: list[str | None] = [None] * len(table)
     for key, cell in zip(keys, cells, strict=True):
-        value = as_text(unescape(cell) if isinstance(cell, str) else cell)
+        value = as_text(cell)
         if value is None or key not in targets:
             continue
         if len(targets[key]) > 1:

@@ -14,7 +14,18 @@ from sparring.errors import SparringError
 NO_LABEL = {"", "nan", "n/a", "#n/a", "<na>"}
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]*)[.,]0")
-SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+SPLIT_FOLDERS = {
+    "train",
+    "training",
+    "test",
+    "testing",
+    "val",
+    "valid",
+    "validation",
+    "dev",
+    "labelled",
+    "labeled",
+}
 UNLABELLED_FOLDERS = {"unlabelled", "unlabeled"}
 
 
@@ -46,7 +57,7 @@ def label_and_group(table: pd.DataFrame, request: Request) -> pd.DataFrame:
 def as_text(value: Any) -> str | None:
     """One spelling for a class or a group, however a file stores it."""
     text = value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
-    text = unicodedata.normalize("NFC", text).strip().strip("\0")
+    text = unicodedata.normalize("NFC", text).strip()
     if whole := WHOLE_DECIMAL.fullmatch(text):  # a column with empty cells is often saved as floats
         return whole[1]
     return None if value is None or text.casefold() in NO_LABEL else text

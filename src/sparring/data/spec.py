@@ -23,6 +23,8 @@ class InputSpec:
     """Images: the fractions of full scale that become 0 and 1."""
     full_scale: float | None = None
     """Images: white in the types that have none of their own, such as floats, if the data had any."""
+    bits: int = 8
+    """Images: the depth of the data's integer pixels, by which counts stored as floats are read."""
     rate: float | None = None
     """Audio and sensors: samples a second."""
     typical: float | None = None

@@ -18,9 +18,13 @@ from sparring.data.report import some
 from sparring.errors import SparringError
 
 MAX_COLUMNS = 4096
+MAX_GIGABYTES = 4
 HEAD_BYTES = 1 << 20
 HEAD_LINES = 200
 SNIFFED_LINES = 12
+# What Windows and spreadsheets write. Given rarer ones too, the detector misreads a lone µ or °.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250", "cp1251", "cp1252"]
+ENCODINGS += ["cp932", "cp949", "gb18030", "big5"]
 
 Rows = list[list[str]]
 
@@ -52,6 +56,8 @@ def read_columns(
     """The columns by name. Those of a delimited file are text, so that nothing is guessed yet."""
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise SparringError("a spreadsheet is not supported; save it as CSV")
+    if path.stat().st_size > MAX_GIGABYTES * 10**9:
+        raise SparringError(f"it is larger than the limit of {MAX_GIGABYTES} GB for one table; split it")
     if is_parquet(path):
         import pyarrow.parquet as pq
 
@@ -59,7 +65,7 @@ def read_columns(
             _check_width(len(file.schema_arrow))
             table = file.read()
         return _named(table.column_names, table.columns)
-    content = _as_utf8(path.read_bytes())
+    content = _as_utf8(path.read_bytes()).replace(b"\0", b"")  # loggers that lose power leave NULs
     lines = content[:HEAD_BYTES].splitlines(keepends=True)[:HEAD_LINES]
     if len(content) > HEAD_BYTES and len(lines) < HEAD_LINES:
         lines.pop()
@@ -98,7 +104,7 @@ def _as_utf8(content: bytes) -> bytes:
         return content
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content))["encoding"]
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise SparringError("it is not a text file")
     return content.decode(encoding).encode()

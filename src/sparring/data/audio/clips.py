@@ -21,6 +21,7 @@ from sparring.errors import SparringError
 MAX_HOURS = 24
 MUCH_LOST = 0.25
 LOUDEST = 1e10
+SILENT_POWER = 1e-8
 
 
 @dataclass
@@ -74,10 +75,15 @@ def read(request: Request) -> Decoded:
 def _opened(path: Path) -> Iterator[Any]:
     import soundfile
 
+    class Sequential(soundfile.SoundFile):
+        def seekable(self) -> bool:
+            """Otherwise soundfile seeks after every read, and MP3 decoding resumes with a dropout."""
+            return False
+
     if not path.stat().st_size:
         raise SparringError("it is empty")
     try:
-        with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
+        with path.open("rb") as stream, Sequential(stream) as sound:
             if not sound.frames:
                 raise SparringError("it holds no sound")
             if sound.samplerate < LOWEST_RATE:
@@ -85,10 +91,9 @@ def _opened(path: Path) -> Iterator[Any]:
             if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
                 raise SparringError(f"it is longer than the limit of {MAX_HOURS} hours, or states no length")
             yield sound
-    except soundfile.LibsndfileError as error:
+    except soundfile.LibsndfileError:
         raise SparringError(
-            f"this {path.suffix} file is damaged or not a supported format ({error.error_string.rstrip('.')}); "
-            "WAV, FLAC, OGG, Opus and MP3 are read"
+            f"this {path.suffix} file is damaged, or not in a supported format (WAV, FLAC, OGG, Opus, MP3)"
         ) from None
 
 
@@ -127,7 +132,8 @@ def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
             clip.spans.append((start / own_rate, (start + len(block)) / own_rate))
     if not clip.pictures:
         raise SparringError("it holds no sound")
-    if own_rate > rate and kept < (1 - MUCH_LOST) * energy:
+    audible = clip.spans[-1][1] > 0.05 and energy > SILENT_POWER * clip.spans[-1][1] * own_rate
+    if own_rate > rate and audible and kept < (1 - MUCH_LOST) * energy:
         clip.notes.add(
             f"Resampling to {rate:g} Hz discards much of the signal (pretrain with a higher --rate)"
         )

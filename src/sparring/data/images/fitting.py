@@ -22,6 +22,7 @@ class Look(NamedTuple):
     height: int
     width: int
     bands: int
+    bits: int
     peak: float | None
     """The largest magnitude, for types that have no white of their own."""
 
@@ -33,9 +34,17 @@ def own_white(dtype: np.dtype) -> float | None:
     return {1: 255.0, 2: 65535.0}.get(dtype.itemsize) if dtype.kind in "ui" else None
 
 
-def likely_white(peak: float) -> float:
-    """White for floats and wide integers, which hold fractions or 8- or 16-bit counts, with some overshoot."""
-    return 1.0 if peak <= 8 else 255.0 if peak <= 512 else 65535.0
+def bits_of(dtype: np.dtype) -> int:
+    return 16 if own_white(dtype) == 65535 else 8
+
+
+def likely_white(peak: float, bits: int) -> float:
+    """White for floats and wide integers: they hold fractions or counts, with room for overshoot."""
+    return 1.0 if peak <= 8 else 255.0 if peak <= 512 and bits == 8 else 65535.0
+
+
+def white_of(pixels: np.ndarray, spec: InputSpec) -> float:
+    return own_white(pixels.dtype) or spec.full_scale or likely_white(peak_of(pixels), spec.bits)
 
 
 def peak_of(pixels: np.ndarray) -> float:
@@ -48,7 +57,7 @@ def look_at(picture: Picture) -> Look:
     white = own_white(pixels.dtype)
     is_band = picture.maybe_band and not (pixels[..., -1] == white).all()
     bands = pixels.shape[2] - (picture.alpha and not is_band)
-    return Look(*picture.size, bands, None if white else peak_of(pixels))
+    return Look(*picture.size, bands, bits_of(pixels.dtype), None if white else peak_of(pixels))
 
 
 def choose_spec(looks: list[Look], size: int | None, paper: bool) -> InputSpec:
@@ -62,10 +71,10 @@ def choose_spec(looks: list[Look], size: int | None, paper: bool) -> InputSpec:
         aspect = float(np.exp(np.median([np.log(look.height / look.width) for look in looks])))
         height, width = (max(round(longer * min(ratio, 1)), 1) for ratio in (aspect, 1 / aspect))
     peaks = [look.peak for look in looks if look.peak is not None]
-    full_scale = likely_white(max(peaks)) if peaks else None
-    return unmeasured(
-        "image", (counts.most_common(1)[0][0], height, width), paper=paper, full_scale=full_scale
-    )
+    bits = max(look.bits for look in looks)
+    full_scale = likely_white(max(peaks), bits) if peaks else None
+    shape = (counts.most_common(1)[0][0], height, width)
+    return unmeasured("image", shape, paper=paper, full_scale=full_scale, bits=bits)
 
 
 def choose_range(low: float, high: float) -> tuple[float, float]:
@@ -86,7 +95,7 @@ def fit(picture: Picture, spec: InputSpec) -> np.ndarray:
     pixels = picture.pixels
     eight_bit = pixels.dtype == np.uint8
     if not eight_bit:
-        white = own_white(pixels.dtype) or spec.full_scale or likely_white(peak_of(pixels))
+        white = white_of(pixels, spec)
         pixels = as_float32(pixels)
         pixels /= white
     if picture.alpha and not (picture.maybe_band and pixels.shape[2] == channels):

@@ -63,16 +63,17 @@ def _first(cells: pa.ChunkedArray) -> str:
 
 def _scaled(first: float, offsets: np.ndarray, name: str, report: Report) -> Clock:
     epochs = [unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if EPOCH_SECONDS[0] < first * unit < EPOCH_SECONDS[1]]
-    steps = np.abs(np.diff(offsets[:10_000]))
+    steps = np.diff(np.sort(offsets[:1_000_000]))
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
     unit = time_unit(name)
-    if unit is None and epochs and step * epochs[0] <= DAY:
+    # A counter of nanoseconds since boot passes through the epoch's range too, but with absurd steps.
+    if unit is None and epochs and (step * epochs[0] <= 900 or round(step * epochs[0]) % 3600 == 0):
         unit = epochs[0]
     if unit is None:
         unit = _unit_by_step(first, step)
         if unit != 1:
             report.note(
-                f"Time has no stated unit and is taken as {UNIT_NAMES[unit]}; a name like time_s says otherwise",
+                f"Time without a unit is taken as {UNIT_NAMES[unit]} (to set it, use a name like time_s)",
                 name,
             )
     return Clock(first * unit, offsets * unit)

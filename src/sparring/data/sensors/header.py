@@ -3,7 +3,9 @@
 import re
 import statistics
 
+from sparring.data.sensors.names import is_only_time
 from sparring.data.tables import Header, Rows
+from sparring.errors import SparringError
 
 NUMBER_OR_TIME = re.compile(
     r"[-+\u2212(]?[.,]?\d[\d.,:/ TZ+\-\u2212]*([eE][-+\u2212]?\d+)?\)?|[-+]?(nan|inf\w*)|n/?a", re.I
@@ -12,7 +14,7 @@ UNIT = re.compile(r"[(\[].*[)\]]|\S{1,4}/\S{1,4}|[mnuµ]?s|sec|m?g|[mµu]?V|[µu
 
 
 def find_header(rows: Rows) -> Header:
-    """The wordiest row above the data, which passes over titles, export details and units.
+    """The wordiest row of the right width above the data, rather than a title or a row of units.
 
     Without one, columns are called 1, 2, 3 and so on.
     """
@@ -22,17 +24,18 @@ def find_header(rows: Rows) -> Header:
     usual = statistics.median_low(numbers[line] for line in body)
     width = statistics.median_high(len(rows[line]) for line in body)
     if not usual:
-        return Header(rows[filled[0]], filled[0] + 1)
+        raise SparringError("it holds text, but no rows of measurements")
     first_full = next(line for line in filled if numbers[line] >= usual and len(rows[line]) >= usual)
-    counted = rows[first_full] in ([str(n) for n in range(width)], ["", *map(str, range(width - 1))])
-    if (
-        counted and width > 1 and not all(cell.isdigit() for cell in rows[body[-1]])
-    ):  # as pandas names columns
-        return Header(
-            _numbered(width) if rows[first_full][0] else ["", *_numbered(width - 1)], first_full + 1
-        )
+    counts_up = width > 1 and rows[first_full] == [str(column) for column in range(width)]
+    if counts_up and not all(cell.isdigit() for cell in rows[body[-1]]):  # as pandas names columns
+        return Header(_numbered(width), first_full + 1)
     above = [line for line in range(first_full) if len(set(filter(None, rows[line]))) > usual / 2]
-    best = max(reversed(above), key=lambda line: _words(rows[line]), default=None)
+    just_above = rows[first_full - 1] if first_full and not numbers[first_full - 1] else []
+    cut_at_decimal_commas = width == 2 * len(just_above) and all(map(str.isdigit, rows[first_full][1::2]))
+    if cut_at_decimal_commas or (len(just_above) > 1 and any(map(is_only_time, just_above))):
+        above.append(first_full - 1)  # a header, even if too narrow for its rows, which is then refused
+    ranks = {line: (abs(len(rows[line]) - width) <= 1, _words(rows[line])) for line in reversed(above)}
+    best = max(ranks, key=ranks.__getitem__, default=None)
     if best is None or _words(rows[best]) <= _words(rows[first_full]):
         data = [line for line in range(first_full) if len(rows[line]) == width and numbers[line] > usual / 2]
         return Header(_numbered(width), min(data, default=first_full))

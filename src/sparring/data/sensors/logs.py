@@ -4,21 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparring.data.labels import as_text
 from sparring.data.report import Report, some
-from sparring.data.sensors.clock import Clock, is_time_of_day, looks_dated, read_clock
+from sparring.data.sensors.clock import Clock, is_time_of_day, read_clock
 from sparring.data.sensors.header import find_header
-from sparring.data.sensors.names import is_annotation, is_time, may_be_time
+from sparring.data.sensors.names import (
+    is_annotation,
+)
 from sparring.data.sensors.numbers import as_numbers, is_text
+from sparring.data.sensors.roles import Columns, coded, is_time_column, looks_like_labels, refuse_interleaved
 from sparring.data.tables import find_column, name_key, read_columns
 from sparring.data.values import as_float32
 from sparring.errors import SparringError
-
-Columns = dict[str, pa.ChunkedArray]
-RISING_SHARE = 0.99
 
 
 @dataclass(frozen=True)
@@ -40,15 +38,18 @@ def read_log(path: Path, marked: dict[str, str]) -> Log:
     for role, wanted in marked.items():
         if name_key(wanted) in map(name_key, names):
             taken.add(name := find_column(names, wanted))
-            marks[role] = _coded(columns[name])
+            marks[role] = coded(columns[name])
     columns = {name: cells for name, cells in columns.items() if name not in taken}
-    times = {name: cells for name, cells in columns.items() if _is_time_column(name, cells)}
+    times = {name: cells for name, cells in columns.items() if is_time_column(name, cells)}
+    if nameless := [name for name in times if name.isdigit()]:
+        report.note("Without a header, these columns are taken as time because they rise", *nameless)
     channels = {}
     for name, cells in columns.items():
         if name in times:
             continue
         numbers = None if is_annotation(name) else as_numbers(cells, name, report)
-        if numbers is None:
+        if numbers is None or looks_like_labels(name, numbers, columns):
+            refuse_interleaved(name, cells, "group" in marks)
             report.note("Columns of text, labels or ids are not channels", name)
         else:
             channels[name] = as_float32(numbers)
@@ -64,25 +65,6 @@ def _without_blank_rows(columns: Columns) -> Columns:
         filled = np.logical_or.reduce([cells.is_valid().to_numpy() for cells in columns.values()])
         return {name: cells.filter(filled) for name, cells in columns.items()}
     return columns
-
-
-def _coded(cells: pa.ChunkedArray) -> tuple[np.ndarray, list[str | None]]:
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    distinct = cells.unique()
-    return pc.index_in(cells, distinct).to_numpy(), [as_text(value) for value in distinct.to_pylist()]
-
-
-def _is_time_column(name: str, cells: pa.ChunkedArray) -> bool:
-    if cells.null_count == len(cells):
-        return is_time(name)
-    if is_time(name) or looks_dated(cells):
-        return True
-    numbers = as_numbers(cells, name, Report()) if may_be_time(name) else None
-    if numbers is None or len(numbers) < 3:
-        return False
-    steps = np.diff(numbers[np.isfinite(numbers)])
-    return bool(len(steps) and np.mean(steps >= 0) >= RISING_SHARE and np.mean(steps > 0) >= 0.5)
 
 
 def _finest_clock(times: Columns, report: Report) -> Clock | None:

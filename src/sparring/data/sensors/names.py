@@ -13,15 +13,10 @@ TIME_UNITS = {
 }
 TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "date", "epoch", "epoc", "elapsed", "uptime"}
 TIME_WORDS |= {"unixtime", "zeit", "temps", "tiempo", "tempo", "время", "时间", "時間"}
-LABEL = re.compile(
-    r"(\w+ )?(labels?|class|activity|act|target|annotation|category|gesture)( ?(id|code|name|no))?"
-)
-PERSON = re.compile(
-    r"(subject|subj|user|participant|person|patient|group|session|trial|recording|experiment|exp)( ?(id|no|number))?|(\w+ )?id"
-)
-COUNTER = re.compile(
-    r"(sample|row|frame|packet)( (no|number|index|counter))?|index( level \d+)?|idx|counter|seq|unnamed \d+"
-)
+LABEL = r"(labels?|class|activity|target|annotation|category|gesture)"
+OWNER = r"(subject|subj|user|participant|person|patient|group|session|trial|recording|device|sensor)"
+NUMBER = r"( ?(id|code|name|no|number|type))?"
+COUNTER = r"(sample|row|frame|packet)( (no|number|index|counter))?|index( level \d+)?|idx|counter|unnamed \d+"
 BARE_AXIS = re.compile(r"(axis |values? )?[xyzw]( axis| value)?|values?( \d)?|\d+")
 SENSORS = {
     "linear acceleration": r"(linear|user) ?acc(el(eration|erometer)?)?",
@@ -31,11 +26,13 @@ SENSORS = {
     "magnetometer": r"mag(n(et(ometer|ic field))?)?",
     "gravity": r"grav(ity)?",
     "orientation": r"orientation|rotation vector|attitude",
-    "barometer": r"baro(meter)?|pressure",
-    "compass": r"compass",
-    "location": r"location( gps| network)?|gps",
-    "light": r"light",
-    "proximity": r"proximity",
+    "barometer": r"baro(meter)?",
+    # Everyday words, which may as well name a class, count only as a whole name.
+    "pressure": r"^pressure$",
+    "compass": r"^compass$",
+    "location": r"^(location( gps| network)?|gps)$",
+    "light": r"^light$",
+    "proximity": r"^proximity$",
 }
 
 
@@ -53,10 +50,16 @@ def is_time(name: str) -> bool:
     return bool(TIME_WORDS.intersection(words(_without_unit(name))))
 
 
+def is_only_time(name: str) -> bool:
+    return is_time(name) and all(word in TIME_WORDS or word in TIME_UNITS for word in words(name))
+
+
 def may_be_time(name: str) -> bool:
     """Names such as `t` and `ms`, which stand for time only if the values rise."""
     parts = words(_without_unit(name))
-    return name == "1" or (bool(parts) and all(part in ("t", "ts") or part in TIME_UNITS for part in parts))
+    return name.isdigit() or (
+        bool(parts) and all(part in ("t", "ts") or part in TIME_UNITS for part in parts)
+    )
 
 
 def time_unit(name: str) -> float | None:
@@ -65,24 +68,44 @@ def time_unit(name: str) -> float | None:
 
 def is_annotation(name: str) -> bool:
     """Whether a column holds a class, a person or a row number rather than a measurement."""
-    return any(pattern.fullmatch(" ".join(words(name))) for pattern in (LABEL, PERSON, COUNTER))
+    return _is_called(name, f"{LABEL}{NUMBER}|{COUNTER}") or (is_owner(name) and words(name) != ["sensor"])
+
+
+def may_be_annotation(name: str) -> bool:
+    """Names such as `true_class` and `skin activity`, which stand for one only if the values are whole."""
+    return _is_called(name, rf"\w+ ({LABEL}{NUMBER}|id)|act|exp(eriment)?|seq")
+
+
+def is_owner(name: str) -> bool:
+    """Whether a column says whose row this is."""
+    return _is_called(name, f"{OWNER}{NUMBER}|id")
+
+
+def _is_called(name: str, pattern: str) -> bool:
+    return bool(re.fullmatch(pattern, " ".join(words(name))))
 
 
 def is_bare_axis(name: str) -> bool:
     return bool(BARE_AXIS.fullmatch(_without_unit(name)))
 
 
-def sensor_and_rest(path: str) -> tuple[str | None, str]:
+def sensor_in(name: str) -> tuple[str, str]:
+    """The sensor that a name mentions, or "", and the name's other words."""
+    text = " ".join(words(name))
+    for sensor, spelling in SENSORS.items():
+        if match := re.search(rf"\b(?:{spelling})(?P<raw> uncalibrated)?\b", text):
+            return sensor + (match["raw"] or ""), " ".join(text.replace(match[0], "").split())
+    return "", text
+
+
+def sensor_and_rest(path: str) -> tuple[str, str]:
     """The sensor that a file's path names, and the path without it, which names the recording."""
-    parts = [" ".join(words(part)) for part in path.rpartition(".")[0].split("/")]
-    for part in reversed(parts):
-        for sensor, spelling in SENSORS.items():
-            pattern = re.compile(rf"\b(?:{spelling})(?P<raw> uncalibrated)?\b")
-            if match := pattern.search(part):
-                folders = path.split("/")[:-1]
-                kept = [
-                    name for name, part in zip(folders, parts, strict=False) if not pattern.fullmatch(part)
-                ]
-                rest = " ".join(pattern.sub("", parts[-1]).split())
-                return sensor + (match["raw"] or ""), "/".join([*kept, rest])
-    return None, path
+    *folders, stem = path.rpartition(".")[0].split("/")
+    sensor, rest = sensor_in(stem)
+    for folder in reversed(folders):
+        named, others = sensor_in(folder)
+        if named and not others and "^" not in SENSORS.get(named, "") and sensor in ("", named):
+            sensor = named
+            folders.remove(folder)
+            break
+    return (sensor, "/".join([*folders, rest])) if sensor else ("", path)

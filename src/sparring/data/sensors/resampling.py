@@ -129,7 +129,7 @@ def _on_grid(part: Part, column: str, grid: np.ndarray, rate: float, report: Rep
         if not len(times):
             return np.full(len(grid), np.nan)
     factor = round(1 / (part.period * rate) + 0.25)
-    if factor > 1:
+    if factor > 1 and len(grid) > 1:
         fine = np.interp(grid[0] + np.arange(len(grid) * factor) / (rate * factor), times, values)
         result = _decimated(fine, factor)
         if len(grid) > FILTER_MARGIN and result.var() < (1 - MUCH_LOST) * fine.var():

@@ -79,9 +79,17 @@ def _store(name: str, log: Log, codes: dict[str, dict[str, int]], writer: Writer
         "empty": [channel for channel, values in log.channels.items() if np.isnan(values).all()],
         "origin": log.clock.origin if log.clock else 0.0,
         "seconds": log.clock and writer.append("seconds", log.clock.seconds),
-        "period": log.clock and native_period(log.clock.seconds),
+        "period": log.clock and native_period(log.clock.seconds[_largest_group(log)]),
         "marks": marks,
     }
+
+
+def _largest_group(log: Log) -> np.ndarray | slice:
+    """The rows to measure the rate on, since groups may take turns."""
+    if "group" not in log.marks:
+        return slice(None)
+    codes = log.marks["group"][0]
+    return codes == np.bincount(codes).argmax()
 
 
 def _stream(facts: dict[str, Any], entry: Entry) -> Stream:

@@ -28,10 +28,13 @@ def spread_repeats(seconds: np.ndarray) -> np.ndarray:
 
 
 def in_time_order(seconds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that have a time, oldest first if the file is newest first, and their times."""
+    """The rows that have a time, put in order if the file is reversed or shuffled, and their times."""
     rows = rows[np.isfinite(seconds[rows])]
     steps = np.diff(seconds[rows])
-    if (steps < 0).sum() > (steps > 0).sum():
+    back, forth = (steps < 0).sum(), (steps > 0).sum()
+    if min(back, forth) > len(steps) / 4:  # shuffled, which no number of restarts explains
+        rows = rows[np.argsort(seconds[rows], kind="stable")]
+    elif back > forth:
         rows = rows[::-1]
     return rows, spread_repeats(seconds[rows])
 

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.cache import Writer, digest_of
-from sparring.data.report import Report
+from sparring.data.report import Report, some
 from sparring.data.request import Decoded, Request
 from sparring.data.samples import span_ids
+from sparring.data.sensors.channels import common_channels, has_channels, match_channels
 from sparring.data.sensors.front_end import front_end, series_spec, window_of
-from sparring.data.sensors.recordings import Recording, common_channels, gather, match_channels, usual_rate
+from sparring.data.sensors.recordings import Recording, gather, usual_rate
 from sparring.data.sensors.resampling import stretches
 from sparring.data.sensors.streams import marked_columns, read_streams
 from sparring.data.sensors.windowing import default_window, place_windows, step_positions, window_labels
@@ -71,7 +72,8 @@ def _channels(recordings: list[Recording], request: Request) -> tuple[str, ...]:
     channels = common_channels(recordings, request.report)
     if model and len(channels) != model.shape[0]:
         raise SparringError(
-            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: {', '.join(channels[:12])}."
+            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: "
+            f"{some(channels, 8)}."
         )
     if model:
         request.report.note(
@@ -84,10 +86,12 @@ def _build(
     writer: Writer, recordings: list[Recording], channels: tuple[str, ...], rate: float | None
 ) -> dict[str, Any]:
     found, complete = [], True
+    # Beside files that match exactly, one that names another sensor or none is not taken on trust.
+    lenient = not any(has_channels(recording, channels) for recording in recordings)
     for number, recording in enumerate(recordings):
         own_rate = rate or usual_rate([recording]) or 1.0
         try:
-            sources = match_channels(recording, channels, writer.report)
+            sources = match_channels(recording, channels, lenient, writer.report)
             for stretch in stretches(recording, sources, own_rate, writer.report):
                 first = writer.append("steps", stretch.values)
                 writer.append("labels", stretch.labels)
