@@ -1,1 +1,60 @@
 """Small, useful models from data that nobody labelled."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sparring.errors import SparringError
+
+if TYPE_CHECKING:
+    from sparring.api.checking import check
+    from sparring.api.classifying import evaluate, predict
+    from sparring.api.demo import demo
+    from sparring.api.embedding import embed
+    from sparring.api.models import load
+    from sparring.api.probing import probe
+    from sparring.api.training import pretrain, resume, train
+    from sparring.model import Model
+    from sparring.views.levels import LevelViewmaker
+    from sparring.views.viewmaker import Viewmaker
+
+__all__ = [
+    "LevelViewmaker",
+    "Model",
+    "SparringError",
+    "Viewmaker",
+    "check",
+    "demo",
+    "embed",
+    "evaluate",
+    "load",
+    "predict",
+    "pretrain",
+    "probe",
+    "resume",
+    "train",
+]
+
+# Imported on first use, so that `sparring --help` does not wait for torch.
+_MODULES = {
+    "api.checking": ("check",),
+    "api.classifying": ("evaluate", "predict"),
+    "api.demo": ("demo",),
+    "api.embedding": ("embed",),
+    "api.models": ("load",),
+    "api.probing": ("probe",),
+    "api.training": ("pretrain", "resume", "train"),
+    "model": ("Model",),
+    "views.levels": ("LevelViewmaker",),
+    "views.viewmaker": ("Viewmaker",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"sparring.{module}"), name)
+    raise AttributeError(f"module 'sparring' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -20,7 +20,7 @@ def reference(tmp_path):
 
 
 def test_a_tone_lands_in_its_band_at_its_level(reference):
-    assert (reference.spec.shape, reference.spec.rate, reference.spec.typical) == ((1, 32, 40), 8000, 0.5)
+    assert (reference.spec.shape, reference.spec.rate, reference.spec.span) == ((1, 32, 32), 8000, 0.5)
     frame = reference.batch(ALL)[0, 0, :, 20]
     assert frame.argmax() == 13  # 1 kHz is mel 15, and the bands are 35.16 / 33 mels apart
     assert frame.max() == pytest.approx(-6, abs=2)
@@ -47,16 +47,17 @@ def test_formats_rates_and_channel_counts_agree(tmp_path, reference, name, subty
 
 
 def test_long_clips_are_cut_evenly_and_short_ones_padded(tmp_path, reference):
-    soundfile.write(tmp_path / "long.wav", np.concatenate([np.zeros(16000), tone(1.6, 8000)]), 8000)
+    soundfile.write(tmp_path / "long.wav", np.concatenate([np.zeros(6400), tone(0.85, 8000)]), 8000)
     soundfile.write(tmp_path / "short.wav", tone(0.02, 8000), 8000)
     samples = load(tmp_path, spec=reference.spec)
     assert samples.items.tolist() == [0, 0, 0, 1, 2]
-    assert samples.table()["end"].tolist() == [3.6, 0.5, 0.02]
+    assert samples.table()["end"].tolist() == [1.65, 0.5, 0.02]
     windows = samples.table(per_window=True)
-    assert windows["start"].tolist() == [0, 1.2, 2.4, 0, 0]
-    assert windows["id"][1] == "long.wav@1.200-2.400"
+    assert windows["start"].tolist() == [0, 0.55, 1.1, 0, 0]
+    assert windows["id"][1] == "long.wav@0.550-1.100"
     loud = samples.batch(ALL)[:, 0, 13] > -20
-    np.testing.assert_allclose(loud.mean(axis=1), [0, 1 / 3, 1, 1, 0.15], atol=0.06)
+    np.testing.assert_allclose(loud.mean(axis=1), [0, 0.55, 1, 1, 0.06], atol=0.06)
+    assert loud[4, 15:17].all()
     np.testing.assert_array_equal(samples.batch(slice(3, 4)), reference.batch(ALL))
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from sparring.data import clear_cache, load, write_table
+from sparring.api.outputs import write_table
+from sparring.data import clear_cache, load
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
@@ -130,7 +131,7 @@ def test_written_tables_are_inert_and_read_back(tmp_path, suffix):
     folder = pictures(tmp_path / "data", "=1+1.png", "'=2.png", "-3.png", 'a,"b";c.png', "d\ne.png")
     given = ["@SUM(A1)", "-1", "'+x", "007", "NA"]
     path = tmp_path / f"out.{suffix}"
-    write_table(load(folder).table().assign(label=given, score=-0.5), path)
+    write_table(path, [load(folder).table().assign(label=given, score=-0.5)])
     assert labels(folder, labels=path) == given
     if suffix == "csv":
         written = pd.read_csv(path, keep_default_na=False)
@@ -191,9 +192,7 @@ def test_two_processes_decode_once_and_without_torch(tmp_path):
         "samples = load(sys.argv[1], progress=lambda *_: calls.append(time.sleep(0.2)))\n"
         "print(samples.fingerprint, bool(calls), 'torch' in sys.modules)"
     )
-    runs = [
-        subprocess.Popen([sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE) for _ in range(2)
-    ]
+    runs = [subprocess.Popen([sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE) for _ in range(2)]
     outputs = np.array(sorted(run.communicate()[0].decode().split() for run in runs))
     assert (outputs[:, 0] == load(tmp_path).fingerprint).all()
     assert outputs[:, 1:].tolist() == [["False", "False"], ["True", "False"]]

@@ -118,9 +118,7 @@ def test_extra_pages_are_reported(tmp_path):
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     content = png(0)
     header = b"IHDR" + struct.pack(">II", 50_000, 50_000) + content[24:29]
-    (tmp_path / "a.png").write_bytes(
-        content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
-    )
+    (tmp_path / "a.png").write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
     with pytest.raises(SparringError, match="limit"):
         load(tmp_path)
 
@@ -129,9 +127,7 @@ def test_parquet_rows_stay_with_their_class_names(tmp_path):
     images = [{"bytes": content, "path": None} for content in (png(51), b"broken", png(102), png(153))]
     features = {"info": {"features": {"label": {"names": ["cat", "dog"], "_type": "ClassLabel"}}}}
     table = pa.table({"image": images, "label": [1, 1, 0, -1], "who": [7, 7, 8, 9]})
-    pq.write_table(
-        table.replace_schema_metadata({"huggingface": json.dumps(features)}), tmp_path / "a.parquet"
-    )
+    pq.write_table(table.replace_schema_metadata({"huggingface": json.dumps(features)}), tmp_path / "a.parquet")
     samples = load(tmp_path, Reading(group_column="WHO"))
     np.testing.assert_allclose(samples.batch(ALL)[:, 0, 0, 0], [0.2, 0.4, 0.6])
     assert samples.table()[["id", "label", "group"]].fillna({"label": ""}).to_numpy().tolist() == [

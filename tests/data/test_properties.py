@@ -79,9 +79,7 @@ def test_windows_are_all_those_that_fit_in_a_stretch(lengths, window, hop):
 
 
 @seeded
-@given(
-    st.lists(st.tuples(st.integers(-1, 2), st.integers(1, 40)), min_size=1, max_size=8), st.integers(2, 30)
-)
+@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(1, 40)), min_size=1, max_size=8), st.integers(2, 30))
 def test_a_window_takes_a_label_that_nine_in_ten_steps_carry(runs, window):
     labels = np.repeat(*np.array(runs).T)
     firsts = np.arange(len(labels) - window + 1)

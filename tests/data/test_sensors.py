@@ -106,9 +106,7 @@ def test_short_gaps_are_filled_and_long_ones_split(tmp_path, clean):
 
 
 def test_bad_channels_do_not_poison_the_rest(tmp_path, clean):
-    frame = motion(steps()).assign(
-        empty=np.nan, endless=np.inf, flat=9.81, dying=np.where(steps() < 2, 4, np.nan)
-    )
+    frame = motion(steps()).assign(empty=np.nan, endless=np.inf, flat=9.81, dying=np.where(steps() < 2, 4, np.nan))
     frame["slow"] = np.where(np.arange(400) % 25 == 0, steps(), np.nan)
     frame.loc[7, "x"] = -np.inf
     samples = load(save(frame, tmp_path / "a.csv"))
@@ -142,9 +140,7 @@ def test_person_class_and_timestamp_are_found_without_a_header(tmp_path, clean):
 
 
 def test_interleaved_rows_need_their_group_column(tmp_path):
-    frame = pd.concat([motion(steps(), level=level).assign(user=level) for level in (0, 10)]).sort_index(
-        kind="stable"
-    )
+    frame = pd.concat([motion(steps(), level=level).assign(user=level) for level in (0, 10)]).sort_index(kind="stable")
     save(frame, tmp_path / "a.csv")
     with pytest.raises(SparringError, match="alternate between values of user"):
         load(tmp_path)
@@ -152,9 +148,7 @@ def test_interleaved_rows_need_their_group_column(tmp_path):
     assert (samples.batch(ALL).mean((1, 2)) / 10).round().tolist() == [0] * 5 + [1] * 5
     assert not samples.notes
     assert samples.table()["group"].tolist() == [0] * 5 + [10] * 5
-    save(
-        frame.assign(user=np.tile(["ACC", "GYRO"], 400)).rename(columns={"user": "kind"}), tmp_path / "a.csv"
-    )
+    save(frame.assign(user=np.tile(["ACC", "GYRO"], 400)).rename(columns={"user": "kind"}), tmp_path / "a.csv")
     with pytest.raises(SparringError, match="different sensors"):
         load(tmp_path)
 

@@ -2,8 +2,7 @@
 
 from sparring.data.cache import cache_folder, clear_cache
 from sparring.data.loading import load
-from sparring.data.output import write_table
 from sparring.data.samples import Samples
 from sparring.data.spec import InputSpec
 
-__all__ = ["InputSpec", "Samples", "cache_folder", "clear_cache", "load", "write_table"]
+__all__ = ["InputSpec", "Samples", "cache_folder", "clear_cache", "load"]

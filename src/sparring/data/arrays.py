@@ -35,9 +35,7 @@ def read(request: Request) -> Decoded:
             arrays = _unzipped(request)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         pickled = "object" in str(error).lower()
-        cause = (
-            "it holds Python objects, which are never unpickled; save numbers or str" if pickled else error
-        )
+        cause = "it holds Python objects, which are never unpickled; save numbers or str" if pickled else error
         raise SparringError(f"Cannot read {file.name}: {cause}.") from error
     return read_arrays(arrays, request)
 
@@ -53,11 +51,7 @@ def _unzipped(request: Request) -> dict[str, np.ndarray]:
         def copy(writer: Writer) -> dict[str, Any]:
             with archive.open(members[x_name]) as stream:
                 first_version = np.lib.format.read_magic(stream) == (1, 0)
-                header = (
-                    np.lib.format.read_array_header_1_0
-                    if first_version
-                    else np.lib.format.read_array_header_2_0
-                )
+                header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
                 shape, fortran, dtype = header(stream)
                 if dtype.hasobject:
                     raise ValueError("objects")
@@ -106,9 +100,7 @@ def read_arrays(source: Any, request: Request) -> Decoded:
     spec = series_spec(channels, steps, request.paper, spec)
     if not request.spec:
         spec = replace(spec, rate=request.reading.rate)
-    return Decoded(
-        spec, lambda rows: front_end(as_float32(x[rows]), spec), table, facts["digest"], facts["complete"]
-    )
+    return Decoded(spec, lambda rows: front_end(as_float32(x[rows]), spec), table, facts["digest"], facts["complete"])
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:
@@ -124,9 +116,7 @@ def _as_array(values: Any, name: str) -> np.ndarray:
 
 def _checked(x: np.ndarray) -> np.ndarray:
     if x.dtype.kind not in "buif":
-        raise SparringError(
-            f"Data is a path or an array of real numbers, but this holds {x.dtype.name} values."
-        )
+        raise SparringError(f"Data is a path or an array of real numbers, but this holds {x.dtype.name} values.")
     if x.ndim not in (3, 4):
         hint = " For one channel a row, use x[:, None]." if x.ndim == 2 else ""
         raise SparringError(f"x has shape {x.shape}, but must be {SHAPES}.{hint}")

@@ -95,10 +95,7 @@ def _leads_back(target: Path, seen: set[Path]) -> bool:
     """Whether a link leads to a folder that is read anyway, or to one that holds it."""
     return any(
         folder.is_relative_to(target)
-        or (
-            target.is_relative_to(folder)
-            and not any(map(CLUTTER.fullmatch, target.relative_to(folder).parts))
-        )
+        or (target.is_relative_to(folder) and not any(map(CLUTTER.fullmatch, target.relative_to(folder).parts)))
         for folder in seen
     )
 
@@ -123,9 +120,7 @@ def _main_format(source: Path, by_format: dict[str, list[File]], report: Report)
             continue
         beside = name in ("table", "array") and len(files) <= min(STRAY_TABLES, count / 2)
         if not beside and len(files) > STRAY_SHARE * count:
-            kinds = " and ".join(
-                f"{len(of)} {kind} (such as {of[0].name})" for kind, of in by_format.items() if of
-            )
+            kinds = " and ".join(f"{len(of)} {kind} (such as {of[0].name})" for kind, of in by_format.items() if of)
             raise SparringError(f"{source} mixes kinds of file: {kinds}. Give a folder of one kind.")
         report.note(f"Passed over {name} files among the {main} files", *(file.name for file in files))
     return main, by_format[main]

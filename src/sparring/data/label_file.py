@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from sparring.data.files import is_parquet
+from sparring.data.formulas import unescape
 from sparring.data.labels import as_text
-from sparring.data.output import unescape
 from sparring.data.report import some
 from sparring.data.request import Request
 from sparring.data.tables import Header, Rows, find_column, name_key, read_columns
@@ -76,9 +76,7 @@ def _file_and_label_columns(names: list[str], label_column: str | None) -> tuple
         files = files or [name for name in names if name not in labels]
         labels = labels or [name for name in names if name not in files]
     if not files or not labels:
-        raise SparringError(
-            f"it needs the columns file and label (or --label-column), but has {some(names, 8)}"
-        )
+        raise SparringError(f"it needs the columns file and label (or --label-column), but has {some(names, 8)}")
     return files, labels[0]
 
 

@@ -76,9 +76,7 @@ def as_categories(values: pd.Series) -> pd.Series:
 
 def _refuse_unused(option: str, column: str | None) -> None:
     if column is not None:
-        raise SparringError(
-            f"{option} {column}: this data has no columns. Give the table with --labels FILE.csv."
-        )
+        raise SparringError(f"{option} {column}: this data has no columns. Give the table with --labels FILE.csv.")
 
 
 def _folder_labels(names: pd.Series) -> pd.Series:
@@ -101,9 +99,7 @@ def _pattern_groups(files: pd.Series, pattern: str) -> pd.Series:
         raise SparringError(f"--group-pattern {pattern} is not a regular expression: {error}.") from error
     if files.isna().any():
         raise SparringError("--group-pattern needs file names. For arrays, give `groups` beside `x`.")
-    matches = {
-        name: compiled.search(name.rpartition("/")[2]) or compiled.search(name) for name in files.unique()
-    }
+    matches = {name: compiled.search(name.rpartition("/")[2]) or compiled.search(name) for name in files.unique()}
     groups = {name: match and match[min(compiled.groups, 1)] for name, match in matches.items()}
     if unmatched := [name for name, group in groups.items() if not group]:
         raise SparringError(f"--group-pattern {pattern} finds no group in {some(unmatched)}.")
@@ -115,6 +111,4 @@ def _note_near_twins(labels: pd.Series, report: Report) -> None:
     for label in map(str, labels.dropna().unique()):
         first = first_spelling.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
         if first != label:
-            report.note(
-                "Labels that are spelled nearly alike count as different classes", f"{first} / {label}"
-            )
+            report.note("Labels that are spelled nearly alike count as different classes", f"{first} / {label}")

@@ -48,9 +48,7 @@ class Samples:
         table, windows = self._decoded.table, self._decoded.windows
         if not per_window or windows is None:
             return table.copy()
-        table = (
-            table.iloc[self.items].reset_index(drop=True).assign(start=windows["start"], end=windows["end"])
-        )
+        table = table.iloc[self.items].reset_index(drop=True).assign(start=windows["start"], end=windows["end"])
         return table.assign(id=span_ids(table))
 
     def summary(self) -> dict[str, Any]:

@@ -27,8 +27,8 @@ class InputSpec:
     """Images: the depth of the data's integer pixels, by which counts stored as floats are read."""
     rate: float | None = None
     """Audio and sensors: samples a second."""
-    typical: float | None = None
-    """Audio: the usual clip length in seconds."""
+    span: float | None = None
+    """Audio: the seconds in one window."""
     fft: int | None = None
     """Audio: samples in one spectrogram frame."""
     window: int | None = None
@@ -39,9 +39,7 @@ class InputSpec:
     """Sensors: the column names, if the data had any."""
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
-        }
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "InputSpec":

@@ -42,17 +42,13 @@ def name_key(name: str) -> str:
 
 def find_column(names: Iterable[str], wanted: str) -> str:
     names = list(names)
-    found = [name for name in names if name == wanted] or [
-        n for n in names if name_key(n) == name_key(wanted)
-    ]
+    found = [name for name in names if name == wanted] or [n for n in names if name_key(n) == name_key(wanted)]
     if not found:
         raise SparringError(f"there is no column {wanted}; the columns are {some(names, 12)}")
     return found[0]
 
 
-def read_columns(
-    path: Path, find_header: Callable[[Rows], Header], delimiters: str
-) -> dict[str, pa.ChunkedArray]:
+def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: str) -> dict[str, pa.ChunkedArray]:
     """The columns by name. Those of a delimited file are text, so that nothing is guessed yet."""
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise SparringError("a spreadsheet is not supported; save it as CSV")
@@ -71,9 +67,7 @@ def read_columns(
         lines.pop()
     texts = [line.decode() for line in lines]
     if not any(text.strip() for text in texts):
-        raise SparringError(
-            "the file is empty" if len(content) <= HEAD_BYTES else "its first line is too long"
-        )
+        raise SparringError("the file is empty" if len(content) <= HEAD_BYTES else "its first line is too long")
     delimiter = _delimiter(texts, delimiters)
     reader = csv.reader((text.strip(" \r\n") for text in texts), delimiter=delimiter, skipinitialspace=True)
     rows, starts = [], [0]
@@ -88,9 +82,7 @@ def read_columns(
     cells = _parse(content, lines[: starts[first_row]], delimiter, width)
     for row in rows[first_row:]:
         if any(row[len(names) :]):
-            raise SparringError(
-                f"its header has {len(names)} columns, but this row has more: {some(row, 12)}"
-            )
+            raise SparringError(f"its header has {len(names)} columns, but this row has more: {some(row, 12)}")
     return _named(names, cells[: len(names)])
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, cut
+from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, padded, piece_count
 from sparring.data.cache import Writer
 from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
@@ -48,9 +48,7 @@ def read(request: Request) -> Decoded:
         log_mel = LogMel(spec)
         names: list[str] = []
         content = hashlib.sha256()
-        for position, name, clip in decode_each(
-            jobs, lambda path: _decode(path, spec, log_mel), writer.report
-        ):
+        for position, name, clip in decode_each(jobs, lambda path: _decode(path, spec, log_mel), writer.report):
             writer.append("pictures", np.stack(clip.pictures))
             writer.append("spans", np.array([(len(names), *span) for span in clip.spans], np.float64))
             names.append(name)
@@ -66,9 +64,7 @@ def read(request: Request) -> Decoded:
     names = entry.facts["names"]
     ends = windows.groupby("item")["end"].max().to_numpy()
     table = pd.DataFrame({"id": names, "file": names, "start": 0.0, "end": ends})
-    return Decoded(
-        spec, lambda rows: entry.arrays["pictures"][rows], table, entry.facts["content"], windows=windows
-    )
+    return Decoded(spec, lambda rows: entry.arrays["pictures"][rows], table, entry.facts["content"], windows=windows)
 
 
 @contextmanager
@@ -114,7 +110,7 @@ def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
     energy = kept = 0.0
     with _opened(path) as sound:
         own_rate = sound.samplerate
-        count, shortest = cut(sound.frames / own_rate, spec)
+        count = piece_count(sound.frames / own_rate, spec)
         for start, end in pairwise(sound.frames * piece // count for piece in range(count + 1)):
             block = sound.read(end - start, dtype="float32", always_2d=True)
             if not len(block):
@@ -127,14 +123,11 @@ def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
                 energy += float(wave.var()) * len(wave)
                 wave = soxr.resample(wave, own_rate, rate)
                 kept += float(wave.var()) * len(block) if len(wave) else 0
-            wave = np.pad(wave, (0, max(round(shortest * rate) - len(wave), 0)))
-            clip.pictures.append(spectrogram(log_mel, wave, spec))
+            clip.pictures.append(spectrogram(log_mel, padded(wave, spec), spec))
             clip.spans.append((start / own_rate, (start + len(block)) / own_rate))
     if not clip.pictures:
         raise SparringError("it holds no sound")
     audible = clip.spans[-1][1] > 0.05 and energy > SILENT_POWER * clip.spans[-1][1] * own_rate
     if own_rate > rate and audible and kept < (1 - MUCH_LOST) * energy:
-        clip.notes.add(
-            f"Resampling to {rate:g} Hz discards much of the signal (pretrain with a higher --rate)"
-        )
+        clip.notes.add(f"Resampling to {rate:g} Hz discards much of the signal (pretrain with a higher --rate)")
     return clip

@@ -42,9 +42,7 @@ class LogMel(nn.Module):
 
     def forward(self, waves: torch.Tensor) -> torch.Tensor:
         padding = "reflect" if self.paper else "constant"
-        bins = torch.stft(
-            waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True
-        )
+        bins = torch.stft(waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True)
         power = (self.filters @ torch.view_as_real(bins).square().sum(-1)).unsqueeze(1)
         if not self.paper:
             return 10 * torch.log10(power + FLOOR_POWER)

@@ -3,13 +3,15 @@
 import math
 import statistics
 
+import numpy as np
+
 from sparring.data.spec import InputSpec, unmeasured
 from sparring.errors import SparringError
 
 MELS = 32
 FFT_SECONDS = 0.032
 HOP_SECONDS = 0.010
-FRAME_SECONDS = 0.0125
+FRAME_SECONDS = 0.020
 HIGHEST_DEFAULT_RATE = 16_000
 LOWEST_RATE, HIGHEST_RATE = 100, 1_000_000
 PAPER_SAMPLES = 150_526
@@ -19,21 +21,26 @@ def choose_spec(rates: list[int], lengths: list[float], rate: float | None, pape
     commonest = max(statistics.multimode(rates))
     rate = float(rate or (commonest if paper else min(commonest, HIGHEST_DEFAULT_RATE)))
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
-        raise SparringError(
-            f"An audio rate lies between {LOWEST_RATE} and {HIGHEST_RATE:,} Hz, not at {rate:g}."
-        )
+        raise SparringError(f"An audio rate lies between {LOWEST_RATE} and {HIGHEST_RATE:,} Hz, not at {rate:g}.")
     if paper:
         return unmeasured("audio", (1, 64, 64), paper=True, rate=rate, fft=2048, hop=2360)
-    typical = min(max(statistics.median(lengths), 0.1), 5.0)
-    frames = min(max(8 * round(typical / FRAME_SECONDS / 8), 32), 128)
+    usual = min(float(np.quantile(lengths, 0.95)), 3 * statistics.median(lengths))
+    span = min(max(usual, 0.1), 5.0)
+    frames = min(max(8 * round(span / FRAME_SECONDS / 8), 32), 128)
     fft, hop = round(FFT_SECONDS * rate), round(HOP_SECONDS * rate)
-    return unmeasured("audio", (1, MELS, frames), rate=rate, typical=typical, fft=fft, hop=hop)
+    return unmeasured("audio", (1, MELS, frames), rate=rate, span=span, fft=fft, hop=hop)
 
 
-def cut(seconds: float, spec: InputSpec) -> tuple[int, float]:
-    """The number of equal pieces in a clip, and the seconds that silence pads a shorter piece to."""
-    if spec.typical is None:
-        longest = shortest = PAPER_SAMPLES / (spec.rate or 1)
-    else:
-        longest, shortest = min(3 * spec.typical, 7.5), spec.typical / 3
-    return max(math.ceil(seconds / longest - 1e-9), 1), shortest
+def piece_count(seconds: float, spec: InputSpec) -> int:
+    """How many equal pieces a clip is cut into."""
+    if spec.span is None:
+        return max(math.ceil(seconds * (spec.rate or 1) / PAPER_SAMPLES - 1e-9), 1)
+    return max(round(seconds / spec.span), 1)
+
+
+def padded(wave: np.ndarray, spec: InputSpec) -> np.ndarray:
+    """A short piece in the middle of a window of silence; the published front end puts it first."""
+    if spec.span is None:
+        return np.pad(wave, (0, max(PAPER_SAMPLES - len(wave), 0)))
+    missing = max(round(spec.span * (spec.rate or 1)) - len(wave), 0)
+    return np.pad(wave, (missing // 2, missing - missing // 2))

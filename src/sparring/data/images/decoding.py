@@ -104,9 +104,7 @@ def _with_tifffile(stream: IO[bytes]) -> Picture | None:
         _check_size(sides[0], sides[1], math.prod(shape) // (sides[0] * sides[1]))
         pixels = np.moveaxis(np.atleast_3d((series if stacked else page).asarray()), band_axis, 2)
         if pixels.ndim != 3 or pixels.dtype.kind not in "uif":
-            raise SparringError(
-                f"it holds {pixels.dtype} values of shape {pixels.shape}, which is no picture"
-            )
+            raise SparringError(f"it holds {pixels.dtype} values of shape {pixels.shape}, which is no picture")
         if page.photometric == 0 and pixels.dtype.kind == "u":  # zero is white
             pixels = (2**page.bitspersample - 1) - pixels
         pixels = _upright(pixels, page.tags.valueof(ORIENTATION_TAG, 1))

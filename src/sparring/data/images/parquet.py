@@ -63,9 +63,7 @@ def _image_column(schema: pa.Schema) -> str | None:
         kind = field.type
         if pa.types.is_struct(kind) and kind.get_field_index("bytes") >= 0:
             return str(field.name)
-        if kind in (pa.binary(), pa.large_binary()) and name_key(field.name).startswith(
-            ("im", "pic", "photo")
-        ):
+        if kind in (pa.binary(), pa.large_binary()) and name_key(field.name).startswith(("im", "pic", "photo")):
             return str(field.name)
     return None
 

@@ -18,11 +18,7 @@ from sparring.errors import SparringError
 def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, request: Request) -> Decoded:
     request.expect("image")
     model_channels = request.spec.shape[0] if request.spec else None
-    if (
-        x.shape[3] in (1, 3, 4, model_channels)
-        and x.shape[1] > max(x.shape[3], 4)
-        and x.shape[1] != model_channels
-    ):
+    if x.shape[3] in (1, 3, 4, model_channels) and x.shape[1] > max(x.shape[3], 4) and x.shape[1] != model_channels:
         request.report.note(f"x has shape {x.shape}, and is read as (n, height, width, channels)")
         x = x.transpose(0, 3, 1, 2)
     channels, height, width = x.shape[1:]

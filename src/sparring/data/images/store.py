@@ -58,9 +58,7 @@ def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: p
 
     # Pillow warns of large images and odd EXIF data, which are handled or harmless here.
     with warnings.catch_warnings(action="ignore"):
-        entry = request.cached(
-            ["images", len(table), spec.shape, spec.paper, spec.full_scale, spec.bits], build
-        )
+        entry = request.cached(["images", len(table), spec.shape, spec.paper, spec.full_scale, spec.bits], build)
     spec = with_range(spec, entry.facts["low"], entry.facts["high"], request)
     positions, deep, slots = entry.arrays["places"].T
 
@@ -73,9 +71,7 @@ def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: p
                 values[chosen] = in_range(entry.arrays[name][slots[rows][chosen]], white, spec)
         return values
 
-    return Decoded(
-        spec, fetch, table.take(positions).reset_index(drop=True), entry.digests, entry.facts["complete"]
-    )
+    return Decoded(spec, fetch, table.take(positions).reset_index(drop=True), entry.digests, entry.facts["complete"])
 
 
 def with_range(spec: InputSpec, low: float, high: float, request: Request) -> InputSpec:

@@ -10,9 +10,7 @@ from sparring.errors import SparringError
 
 def common_channels(recordings: list[Recording], report: Report) -> tuple[str, ...]:
     """The channels that most recordings have, in the order in which they first appear."""
-    named = [
-        recording for recording in recordings if not _is_numbered(list(recording.channels))
-    ] or recordings
+    named = [recording for recording in recordings if not _is_numbered(list(recording.channels))] or recordings
     spelling: dict[str, str] = {}
     counts: Counter[str] = Counter()
     filled = set()
@@ -40,9 +38,7 @@ def has_channels(recording: Recording, wanted: tuple[str, ...]) -> bool:
     return _by_key(list(wanted)).keys() <= _by_key(list(recording.channels)).keys()
 
 
-def match_channels(
-    recording: Recording, wanted: tuple[str, ...], lenient: bool, report: Report
-) -> list[Source]:
+def match_channels(recording: Recording, wanted: tuple[str, ...], lenient: bool, report: Report) -> list[Source]:
     """The recording's column for each wanted channel: by name, or by position if a side has none.
 
     If `lenient`, a plain `x` also matches a named sensor's.
@@ -52,9 +48,7 @@ def match_channels(
     if has_channels(recording, wanted):
         chosen = [own[key] for key in keys]
     elif (
-        len(names) == len(wanted)
-        and (_is_numbered(names) or _is_numbered(list(wanted)))
-        and not _clash(names, wanted)
+        len(names) == len(wanted) and (_is_numbered(names) or _is_numbered(list(wanted))) and not _clash(names, wanted)
     ):
         chosen = names
         report.note("Columns without names are matched by position", recording.name)

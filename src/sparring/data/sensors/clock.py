@@ -36,9 +36,7 @@ def read_clock(cells: pa.ChunkedArray, name: str, report: Report) -> Clock:
     if pa.types.is_integer(cells.type) and cells.null_count < len(cells):
         cells = cells.cast(pa.int64())
         first = cells.drop_null()[0].as_py()
-        return _scaled(
-            first, pc.subtract(cells, first).cast(pa.float64(), safe=False).to_numpy(), name, report
-        )
+        return _scaled(first, pc.subtract(cells, first).cast(pa.float64(), safe=False).to_numpy(), name, report)
     numbers = as_numbers(cells, name, report)
     if numbers is None:
         return _dated(cells, name)
@@ -118,9 +116,7 @@ def _parse_dates(column: pd.Series) -> pd.Series:
     if re.match(r"\d{4}-\d\d-\d\d", str(column.dropna().iloc[0])):
         return pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
     with warnings.catch_warnings(action="ignore"):
-        readings = [
-            pd.to_datetime(column, dayfirst=first, utc=True, errors="coerce") for first in (False, True)
-        ]
+        readings = [pd.to_datetime(column, dayfirst=first, utc=True, errors="coerce") for first in (False, True)]
     if re.match(r"\d{4}", str(column.dropna().iloc[0])):
         return readings[0]
     # Day and month swapped would turn each midnight into a jump of a month, so the tighter reading is right.

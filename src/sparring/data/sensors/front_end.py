@@ -36,6 +36,4 @@ def front_end(windows: np.ndarray, spec: InputSpec) -> np.ndarray:
     padded = np.pad(windows, ((0, 0), (0, 0), (PAPER_FFT // 2,) * 2), mode="reflect")
     frames = sliding_window_view(padded, PAPER_FFT, axis=2)[:, :, centres]
     bins = np.fft.rfft(frames * np.hanning(PAPER_FFT + 1)[:-1].astype(np.float32))
-    return (2 * np.log(np.hypot(np.abs(bins), np.float32(1e-3)))).swapaxes(
-        2, 3
-    )  # ln(power + 1e-6), unable to overflow
+    return (2 * np.log(np.hypot(np.abs(bins), np.float32(1e-3)))).swapaxes(2, 3)  # ln(power + 1e-6), unable to overflow

@@ -51,8 +51,4 @@ def _numbered(width: int) -> list[str]:
 
 def _words(row: list[str]) -> float:
     """A unit counts for less than a word, since a column may still be called `g` or `s`."""
-    return sum(
-        0.25 if UNIT.fullmatch(cell) else 1
-        for cell in set(row)
-        if cell and not NUMBER_OR_TIME.fullmatch(cell)
-    )
+    return sum(0.25 if UNIT.fullmatch(cell) else 1 for cell in set(row) if cell and not NUMBER_OR_TIME.fullmatch(cell))

@@ -54,9 +54,7 @@ def read_log(path: Path, marked: dict[str, str]) -> Log:
         else:
             channels[name] = as_float32(numbers)
     if not any(np.isfinite(values).any() for values in channels.values()):
-        raise SparringError(
-            f"it has no column of measurements, so it is text or labels; it has {some(names, 8)}"
-        )
+        raise SparringError(f"it has no column of measurements, so it is text or labels; it has {some(names, 8)}")
     return Log(channels, _finest_clock(times, report), marks, names, report)
 
 

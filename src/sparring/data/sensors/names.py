@@ -57,9 +57,7 @@ def is_only_time(name: str) -> bool:
 def may_be_time(name: str) -> bool:
     """Names such as `t` and `ms`, which stand for time only if the values rise."""
     parts = words(_without_unit(name))
-    return name.isdigit() or (
-        bool(parts) and all(part in ("t", "ts") or part in TIME_UNITS for part in parts)
-    )
+    return name.isdigit() or (bool(parts) and all(part in ("t", "ts") or part in TIME_UNITS for part in parts))
 
 
 def time_unit(name: str) -> float | None:

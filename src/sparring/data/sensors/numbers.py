@@ -33,18 +33,14 @@ def as_numbers(cells: pa.ChunkedArray, name: str, report: Report) -> np.ndarray 
     kind = cells.type
     if not is_text(cells):
         checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
-        return (
-            cells.cast(pa.float64(), safe=False).to_numpy() if any(check(kind) for check in checks) else None
-        )
+        return cells.cast(pa.float64(), safe=False).to_numpy() if any(check(kind) for check in checks) else None
     known = cells.drop_null()
     sample = known.take(np.arange(0, len(known), len(known) // SAMPLED_CELLS + 1))
     if _parses(sample):  # a failing cast is slow, so the sample goes first
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
     tidy = _tidied(sample).drop_null()
-    if 2 * pc.sum(
-        pc.match_substring_regex(tidy, r"^[-+]?[\d.,]*\d[\d.,]*([eE]|$)"), min_count=0
-    ).as_py() < len(tidy):
+    if 2 * pc.sum(pc.match_substring_regex(tidy, r"^[-+]?[\d.,]*\d[\d.,]*([eE]|$)"), min_count=0).as_py() < len(tidy):
         return None
     _check_commas(tidy.to_pylist(), name)
     with suppress(pa.ArrowInvalid):
@@ -54,9 +50,7 @@ def as_numbers(cells: pa.ChunkedArray, name: str, report: Report) -> np.ndarray 
     valid = pc.match_substring_regex(texts, NUMBER)
     odd = cells.filter(pc.invert(valid))
     if len(odd) > max(ODD_SHARE * len(known), 1):
-        raise SparringError(
-            f"column {name} mixes numbers with {len(odd)} other values, such as {odd[0].as_py()!r}"
-        )
+        raise SparringError(f"column {name} mixes numbers with {len(odd)} other values, such as {odd[0].as_py()!r}")
     if len(odd):
         report.note("Cells that are not numbers count as missing", f"{odd[0].as_py()!r} in {name}")
     return pc.if_else(valid, texts, None).cast(pa.float64()).to_numpy()

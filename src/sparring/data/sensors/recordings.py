@@ -35,18 +35,14 @@ def gather(streams: list[Stream], report: Report) -> list[Recording]:
         disjoint = len(members) > 1 and len(keys) == len(set(keys)) and all(s.period for s in members)
         named = all(sensors[stream.file][0] for stream in members)
         for stream in members:
-            together[f"{folder}/".lstrip("/") if disjoint and not named else sensors[stream.file][1]].append(
-                stream
-            )
+            together[f"{folder}/".lstrip("/") if disjoint and not named else sensors[stream.file][1]].append(stream)
         _note_simultaneous([stream for stream in members if not sensors[stream.file][0]], report)
     recordings = []
     for name, members in together.items():
         named_sensors = [sensors[stream.file][0] for stream in members]
         repeated = any(sensor and named_sensors.count(sensor) > 1 for sensor in named_sensors)
         for part in (
-            [[stream] for stream in members]
-            if repeated or _repeat_columns(members)
-            else [_mergeable(members, report)]
+            [[stream] for stream in members] if repeated or _repeat_columns(members) else [_mergeable(members, report)]
         ):
             own_name = f"{name}*" if len(part) > 1 else part[0].file
             recordings.append(Recording(own_name, part, _channels(part, sensors)))
@@ -56,10 +52,7 @@ def gather(streams: list[Stream], report: Report) -> list[Recording]:
 def _repeat_columns(streams: list[Stream]) -> bool:
     """Two files that both have, say, `acc_x` are two recordings, whatever they are called."""
     uses = Counter(
-        name_key(name)
-        for stream in streams
-        for name in stream.channels
-        if len(streams) > 1 and sensor_in(name)[0]
+        name_key(name) for stream in streams for name in stream.channels if len(streams) > 1 and sensor_in(name)[0]
     )
     return any(count > 1 for count in uses.values())
 
@@ -98,7 +91,5 @@ def _note_simultaneous(streams: list[Stream], report: Report) -> None:
 
 def usual_rate(recordings: list[Recording]) -> float | None:
     """The median over recordings of the fastest sensor's rate, to four digits."""
-    periods = [
-        min(s.period for s in r.streams if s.period) for r in recordings if any(s.period for s in r.streams)
-    ]
+    periods = [min(s.period for s in r.streams if s.period) for r in recordings if any(s.period for s in r.streams)]
     return float(f"{1 / np.quantile(periods, 0.5, method='lower'):.4g}") if periods else None

@@ -61,9 +61,7 @@ def stretches(recording: Recording, sources: list[Source], rate: float, report: 
 def _check_clocks(streams: list[Stream], rate: float) -> None:
     periods = [stream.period for stream in streams if stream.period]
     if len(periods) < len(streams) and (periods or len({len(stream) for stream in streams}) > 1):
-        raise SparringError(
-            "its sensors cannot be merged: they differ in length, and not all have a time column"
-        )
+        raise SparringError("its sensors cannot be merged: they differ in length, and not all have a time column")
     if periods and min(periods) * rate > MOST_UPSAMPLING:
         raise SparringError(
             f"its rate of {1 / min(periods):.4g} Hz is far below the {rate:g} Hz needed; "
@@ -89,9 +87,7 @@ def _parts(stream: Stream, sources: list[Source], origin: float, rate: float, re
     parts = []
     for group, members in by_group:
         found = unbroken(*in_time_order(seconds, members), period)
-        parts += [
-            Part(stream, rows, times + (stream.origin - origin), period, group) for rows, times in found
-        ]
+        parts += [Part(stream, rows, times + (stream.origin - origin), period, group) for rows, times in found]
         if len(found) > 1:
             report.note("Split at long gaps or jumps in time", f"{stream.file} ({len(found)} parts)")
     if gaps := sum(int((np.diff(part.times) > 1.75 * period).sum()) for part in parts):
@@ -102,9 +98,7 @@ def _parts(stream: Stream, sources: list[Source], origin: float, rate: float, re
 def _shared_spans(per_stream: list[list[Part]]) -> list[tuple[float, float, list[Part]]]:
     spans = [(float(part.times[0]), float(part.times[-1]), [part]) for part in per_stream[0]]
     for others in per_stream[1:]:
-        firsts, lasts, groups = (
-            np.array([(p.times[0], p.times[-1], p.group) for p in others]).reshape(-1, 3).T
-        )
+        firsts, lasts, groups = np.array([(p.times[0], p.times[-1], p.group) for p in others]).reshape(-1, 3).T
         spans = [
             (max(start, firsts[other]), min(end, lasts[other]), [*parts, others[other]])
             for start, end, parts in spans
@@ -146,9 +140,7 @@ def _far_from(times: np.ndarray, grid: np.ndarray, period: float) -> np.ndarray:
     """Which steps lie in a long gap of a channel. A slow channel, such as a heart rate, has its own pace."""
     if len(times) > 2:
         period = max(period, float(np.median(np.diff(times))))
-    edges = np.concatenate(
-        [[grid[0] - period], times.clip(grid[0] - period, grid[-1] + period), [grid[-1] + period]]
-    )
+    edges = np.concatenate([[grid[0] - period], times.clip(grid[0] - period, grid[-1] + period), [grid[-1] + period]])
     long = np.diff(edges) > (LONGEST_FILLED_GAP + 1.5) * period
     before, after = (np.searchsorted(times, grid + shift * period) for shift in (-0.01, 0.01))
     return (long[before] & (before == after)) | (len(times) == 0)

@@ -52,9 +52,7 @@ def _build(writer: Writer, marked: dict[str, str], request: Request) -> dict[str
     threads = 1 if any(path.stat().st_size > BIG_FILE for _, path in jobs) else THREADS
     codes: dict[str, dict[str, int]] = {}
     streams, columns = [], []
-    for position, name, log in decode_each(
-        jobs, lambda path: read_log(path, marked), writer.report, threads=threads
-    ):
+    for position, name, log in decode_each(jobs, lambda path: read_log(path, marked), writer.report, threads=threads):
         streams.append(_store(name, log, codes, writer))
         writer.report.include(vars(log.report))
         columns = log.columns

@@ -22,9 +22,7 @@ def spread_repeats(seconds: np.ndarray) -> np.ndarray:
     if len(ticks) > 2:
         steps[[0, -1]] = np.minimum(steps[[0, -1]], np.median(steps[1:-1]))
         starts[0] = max(starts[0], starts[0] + min(lengths[0], usual) - steps[0] * counts[0])
-    return np.repeat(starts, counts) + (np.arange(len(seconds)) - np.repeat(ticks, counts)) * np.repeat(
-        steps, counts
-    )
+    return np.repeat(starts, counts) + (np.arange(len(seconds)) - np.repeat(ticks, counts)) * np.repeat(steps, counts)
 
 
 def in_time_order(seconds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,15 +13,11 @@ CHUNK_STEPS = 1 << 22
 
 
 def default_window(rate: float | None, paper: bool, longest_stretches: np.ndarray) -> int:
-    steps = (
-        PAPER_STEPS if paper else min(max(round(WINDOW_SECONDS * rate), 32), 512) if rate else UNTIMED_STEPS
-    )
+    steps = PAPER_STEPS if paper else min(max(round(WINDOW_SECONDS * rate), 32), 512) if rate else UNTIMED_STEPS
     return max(min(steps, int(np.quantile(longest_stretches, 0.5, method="higher"))), FEWEST_STEPS)
 
 
-def place_windows(
-    lengths: np.ndarray, padded: np.ndarray, window: int, hop: int
-) -> tuple[np.ndarray, np.ndarray]:
+def place_windows(lengths: np.ndarray, padded: np.ndarray, window: int, hop: int) -> tuple[np.ndarray, np.ndarray]:
     """Each window's stretch and its offset there. A `padded` stretch gets one although it is too short."""
     counts = np.maximum((lengths - window) // hop + 1, padded.astype(np.int64))
     stretch = np.repeat(np.arange(len(lengths)), counts)

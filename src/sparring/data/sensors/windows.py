@@ -72,13 +72,10 @@ def _channels(recordings: list[Recording], request: Request) -> tuple[str, ...]:
     channels = common_channels(recordings, request.report)
     if model and len(channels) != model.shape[0]:
         raise SparringError(
-            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: "
-            f"{some(channels, 8)}."
+            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: {some(channels, 8)}."
         )
     if model:
-        request.report.note(
-            "The model has no channel names, so columns are taken in this order", ", ".join(channels)
-        )
+        request.report.note("The model has no channel names, so columns are taken in this order", ", ".join(channels))
     return channels
 
 
@@ -130,9 +127,7 @@ def _report_short(
     report.include(vars(short))
 
 
-def _spans(
-    of_window: pd.DataFrame, offsets: np.ndarray, window: int, recordings: list[Recording]
-) -> pd.DataFrame:
+def _spans(of_window: pd.DataFrame, offsets: np.ndarray, window: int, recordings: list[Recording]) -> pd.DataFrame:
     numbers = of_window["recording"].to_numpy()
     ends = np.minimum(offsets + window, of_window["length"])
     table = pd.DataFrame(

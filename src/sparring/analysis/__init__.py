@@ -1,0 +1,1 @@
+"""Measuring features: probes and spectra."""

@@ -1,0 +1,47 @@
+"""Labels as class indices. They are matched as text, so that a folder `7` is the class 7."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparring.data import Samples
+from sparring.errors import SparringError
+
+UNLABELLED = -1
+UNKNOWN_CLASS = -2
+
+
+def _require_labels(labels: pd.Series, file_option: str = "--labels") -> None:
+    if labels.isna().all():
+        raise SparringError(
+            f"The data has no labels. Use class folders, --label-column, {file_option}, or y in an .npz."
+        )
+
+
+def classes_of(labels: pd.Series) -> list[Any]:
+    """The sorted classes that a classifier can be fitted to."""
+    _require_labels(labels)
+    classes = sorted(labels.dropna().unique().tolist())
+    if len(classes) < 2:
+        raise SparringError(f"A classifier needs at least two classes; the labels are all '{classes[0]}'.")
+    return classes
+
+
+def class_indices(labels: pd.Series, classes: list[Any]) -> np.ndarray:
+    found = pd.Index([str(name) for name in classes]).get_indexer(pd.Index(labels.astype("string")))
+    return np.where(labels.isna(), UNLABELLED, np.where(found < 0, UNKNOWN_CLASS, found))
+
+
+def require_known_labels(labels: pd.Series, classes: list[Any], file_option: str = "--labels") -> np.ndarray:
+    """The class indices of labels to score against, of which some must be among `classes`."""
+    _require_labels(labels, file_option)
+    indices = class_indices(labels, classes)
+    if (indices < 0).all():
+        known = ", ".join(map(str, classes[:10]))
+        raise SparringError(f"None of the labels to score against is one of the classifier's classes: {known}.")
+    return indices
+
+
+def window_targets(samples: Samples, classes: list[Any]) -> np.ndarray:
+    return class_indices(samples.table()["label"], classes)[samples.items]

@@ -1,0 +1,58 @@
+"""What a model has to beat: its own untrained self, and no encoder at all."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sparring.api.models import initialise
+from sparring.data import Samples
+from sparring.model import Architecture, Model
+from sparring.networks.catalogue import build_encoder
+from sparring.networks.encoder import Encoder
+from sparring.networks.layout import as_planes
+from sparring.training.devices import seeded
+
+_MOST_RAW_VALUES = 4096
+
+
+class _RawInput(Encoder):
+    """The input itself, averaged down where it is too large for a quick probe."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        shrink = max(math.prod(shape) / _MOST_RAW_VALUES, 1) ** (1 / (len(shape) - 1))
+        self.size = [1] * (3 - len(shape)) + [max(int(side / shrink), 1) for side in shape[1:]]
+        self.width = self.embedding_width = shape[0] * math.prod(self.size)
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool2d(as_planes(x), (self.size[0], self.size[1]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.feature_map(x).flatten(1)
+
+
+def raw_input(model: Model) -> Model:
+    return _with_encoder(model, _RawInput(model.spec.shape))
+
+
+def untrained(model: Model, samples: Samples, seed: int) -> Model:
+    """The same network as `pretrain --steps 0` would start it on `samples`."""
+    with seeded(torch.device("cpu"), seed):
+        if model.architecture.encoder["family"] == "custom":
+            encoder = copy.deepcopy(model.encoder)
+            for layer in encoder.modules():
+                getattr(layer, "reset_parameters", lambda: None)()
+        else:
+            encoder = build_encoder(model.architecture.encoder, model.spec.shape)
+    control = _with_encoder(model, encoder)
+    initialise(control, samples, seed)
+    return control
+
+
+def _with_encoder(model: Model, encoder: Encoder) -> Model:
+    control = Model(model.spec, Architecture(model.architecture.encoder), encoder)
+    control.views = model.views
+    return control

@@ -1,0 +1,30 @@
+"""`embed`: one vector for each sample."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.api.models import ModelLike, model_and_samples
+from sparring.api.outputs import check_file, write_embeddings
+from sparring.api.reading import Data, Location
+from sparring.options import Embedding
+from sparring.training.devices import choose_device
+from sparring.training.inference import evaluating, outputs_of
+
+
+def embed(model: ModelLike, data: Data, out: Location | None = None, **options: Any) -> np.ndarray:
+    """Return the embeddings of `data`, a row for each sample, and write them with their ids to `out`.
+
+    `out` ends in `.npz`, `.parquet` or `.csv`. `options` are the fields of `sparring.options.Embedding`.
+    """
+    chosen = Embedding(**options)
+    if out is not None:
+        check_file(Path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, data)
+    device = choose_device(chosen.device)
+    opened, samples = model_and_samples(model, data, chosen)
+    with evaluating(opened, device):
+        embeddings = outputs_of(opened.embed, samples, device, per_window=chosen.per_window)
+    if out is not None:
+        write_embeddings(Path(out), embeddings, samples.table(chosen.per_window))
+    return embeddings

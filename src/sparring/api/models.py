@@ -1,0 +1,52 @@
+"""Opening what a verb is given as MODEL, and making new encoders."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from sparring.api.reading import Data, Location, read
+from sparring.data import Samples
+from sparring.errors import SparringError
+from sparring.model import Architecture, Model
+from sparring.networks.encoder import ModuleEncoder
+from sparring.settings import Reading
+
+ModelLike = Location | nn.Module
+
+_VALUES_TO_START_FROM = 2**20
+
+
+def load(folder: Location, encoder: nn.Module | None = None) -> Model:
+    """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
+    return Model.load(Path(folder), encoder)
+
+
+def open_model(model: Any) -> Model:
+    if isinstance(model, nn.Module) and not isinstance(model, Model):
+        raise SparringError("This needs a Sparring model or its folder, not a plain torch module.")
+    return model if isinstance(model, Model) else load(model)
+
+
+def model_and_samples(model: ModelLike, data: Data, options: Reading) -> tuple[Model, Samples]:
+    """A plain `torch` module is taken as an encoder, and gets the samples unstandardised."""
+    if isinstance(model, Model) or not isinstance(model, nn.Module):
+        opened = open_model(model)
+        return opened, read(data, options, opened.spec)
+    samples = read(data, options)
+    channels = samples.spec.shape[0]
+    spec = replace(samples.spec, mean=(0.0,) * channels, std=(1.0,) * channels)
+    encoder = ModuleEncoder(copy.deepcopy(model), spec.shape)
+    return Model(spec, Architecture({"family": "custom"}), encoder), samples
+
+
+@torch.no_grad()
+def initialise(model: Model, samples: Samples, seed: int) -> None:
+    """Give a new encoder the start that it takes from the data."""
+    count = np.clip(_VALUES_TO_START_FROM // np.prod(samples.spec.shape), 8, 256)
+    rows = np.random.default_rng(seed).choice(len(samples), min(count, len(samples)), replace=False)
+    model.encoder.initialise(model.standardise(torch.from_numpy(samples.batch(rows))))

@@ -1,0 +1,22 @@
+"""Reading what a verb is given as DATA. Nothing here imports torch, so `check` starts quickly."""
+
+import os
+from dataclasses import fields
+from typing import Any
+
+from sparring.data import InputSpec, Samples, load
+from sparring.progress import progress
+from sparring.settings import Reading
+
+Data = Any
+"""A path, an array or tensor, or a mapping with `x` and optional `y` and `groups`."""
+Location = str | os.PathLike[str]
+
+
+def reading_of(options: Reading) -> Reading:
+    return Reading(**{field.name: getattr(options, field.name) for field in fields(Reading)})
+
+
+def read(data: Data, options: Reading, spec: InputSpec | None = None, paper: bool = False) -> Samples:
+    with progress("Reading") as show:
+        return load(data, reading_of(options), spec=spec, paper=paper, progress=show)

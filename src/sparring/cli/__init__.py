@@ -1,0 +1,50 @@
+"""The `sparring` command: flags, text output and exit codes. Torch is imported only when a command runs."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import cyclopts
+from cyclopts import Parameter
+
+from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.commands import app
+from sparring.errors import SparringError
+
+
+@app.meta.default
+def _run(
+    *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    config: Path | None = None,
+) -> None:
+    """
+    Args:
+        as_json: Print the result as one JSON object.
+        config: A TOML file of options, such as `minutes = 5`. Flags win over it.
+    """
+    app.config = () if config is None else cyclopts.config.Toml(config, must_exist=True, use_commands_as_keys=False)
+    outcome = app(tokens, exit_on_error=False, print_error=False)
+    if outcome is not None and os.environ.get("RANK", "0") == "0":
+        figures, describe = outcome
+        sys.stdout.write((json.dumps(figures, default=str) if as_json else describe(figures)) + "\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    keep_freed_memory()
+    logger, handler = logging.getLogger("sparring"), logging.StreamHandler()
+    logger.addHandler(handler)
+    try:
+        app.meta(arguments, exit_on_error=False, print_error=False)
+    except (SparringError, cyclopts.CycloptsError, OSError) as error:
+        sys.stderr.write(f"Error: {error}\n")
+        sys.exit(2)
+    except KeyboardInterrupt as stop:
+        sys.stderr.write(f"{str(stop) or 'Stopped.'}\n")
+        sys.exit(130)
+    finally:
+        logger.removeHandler(handler)

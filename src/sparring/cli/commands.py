@@ -1,0 +1,121 @@
+"""One function a command. Each calls the verb of its name, and returns figures and how to word them."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import sparring
+from sparring.cli import wording
+from sparring.options import Embedding, Pretraining, Probing, Running, Training
+from sparring.settings import Reading
+
+Outcome = tuple[dict[str, Any], Callable[[dict[str, Any]], str]]
+FLAGS = Parameter(name="*")
+
+app = App(
+    name="sparring",
+    help="Small, useful models from images, audio and sensor logs that nobody labelled.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+
+@app.command(sort_key=0)
+def demo(*, out: Path | None = None, steps: int = 300, overwrite: bool = False) -> Outcome:
+    """Run the whole flow on a small built-in data set, offline.
+
+    Args:
+        out: A folder to keep the results in.
+        steps: Pretraining steps.
+        overwrite: Replace earlier results there.
+    """
+    return sparring.demo(out, steps=steps, overwrite=overwrite), wording.probe
+
+
+@app.command(sort_key=1)
+def check(data: Path, /, *, options: Annotated[Reading, FLAGS] = Reading()) -> Outcome:
+    """Say how DATA is read: kind, counts, shape, rate, labels and skipped files."""
+    return sparring.check(data, **vars(options)), wording.check
+
+
+@app.command(sort_key=2)
+def pretrain(data: Path, /, *, out: Path, options: Annotated[Pretraining, FLAGS] = Pretraining()) -> Outcome:
+    """Train an encoder on DATA without labels, into the run folder OUT."""
+    started = time.monotonic()
+    return {"out": out, **sparring.pretrain(data, out, started=started, **vars(options)).info}, wording.run
+
+
+@app.command(sort_key=3)
+def train(data: Path, /, *, out: Path, options: Annotated[Training, FLAGS] = Training()) -> Outcome:
+    """Train a classifier on the labels of DATA, into the run folder OUT. With --init, fine-tune a model."""
+    started = time.monotonic()
+    return {"out": out, **sparring.train(data, out, started=started, **vars(options)).info}, wording.run
+
+
+@app.command(sort_key=4)
+def resume(run: Path, /, *, data: Path | None = None, device: str = "auto") -> Outcome:
+    """Continue a stopped run.
+
+    Args:
+        run: Its folder.
+        data: Where the run's data is now, if it has moved.
+        device: `cpu`, `cuda` or `mps`; `auto` takes the fastest at hand.
+    """
+    started = time.monotonic()
+    return {"out": run, **sparring.resume(run, data, device=device, started=started).info}, wording.run
+
+
+@app.command(sort_key=5)
+def embed(model: Path, data: Path, /, *, out: Path, options: Annotated[Embedding, FLAGS] = Embedding()) -> Outcome:
+    """Write a vector for each sample of DATA to OUT: an .npz, .parquet or .csv file."""
+    rows, width = sparring.embed(model, data, out, **vars(options)).shape
+    return {"out": out, "rows": rows, "width": width}, wording.embed
+
+
+@app.command(sort_key=6)
+def probe(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    test: Path | None = None,
+    out: Path | None = None,
+    options: Annotated[Probing, FLAGS] = Probing(),
+) -> Outcome:
+    """Fit a classifier on the labels of DATA, and score it beside the untrained encoder and the raw input.
+
+    Args:
+        test: Data to score on. Without it, whole recordings or groups of DATA are held out.
+        out: A folder to save the classifier in.
+    """
+    return {**sparring.probe(model, data, test, out, **vars(options)), "out": out}, wording.probe
+
+
+@app.command(sort_key=7)
+def predict(model: Path, data: Path, /, *, out: Path, options: Annotated[Embedding, FLAGS] = Embedding()) -> Outcome:
+    """Write a class and a confidence for each sample of DATA to OUT: a .csv or .parquet file."""
+    table = sparring.predict(model, data, out, **vars(options))
+    counts = {str(name): int(count) for name, count in table["class"].value_counts().items()}
+    return {"out": out, "rows": len(table), "counts": counts}, wording.predict
+
+
+@app.command(sort_key=8)
+def evaluate(model: Path, data: Path, /, *, options: Annotated[Running, FLAGS] = Running()) -> Outcome:
+    """Score a classifier on the labels of DATA: accuracy, per-class figures and confusion."""
+    return sparring.evaluate(model, data, **vars(options)), wording.evaluate
+
+
+@app.command(sort_key=9)
+def cache(*, clear: bool = False) -> Outcome:
+    """Say where decoded data is kept.
+
+    Args:
+        clear: Remove it. It is decoded again when needed.
+    """
+    from sparring.data import cache_folder, clear_cache
+
+    return {"folder": cache_folder(), "bytes_freed": clear_cache() if clear else 0}, wording.cache

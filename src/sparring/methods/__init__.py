@@ -1,0 +1,1 @@
+"""One file a training method: no file reading, no loop."""

@@ -1,0 +1,115 @@
+"""What SimCLR and InstDisc share: views that spar with the encoder, a steered budget, a watch for collapse."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from sparring import distributed
+from sparring.analysis.spectrum import effective_rank
+from sparring.losses.contrastive import confusion_rate
+from sparring.model import Model
+from sparring.training.method import Batch, Method, Update
+from sparring.training.optimisation import Optimisation
+from sparring.views.budget import Budgeted, Steering
+
+VIEWMAKER = "viewmaker"
+# Chance is 0.5. Healthy runs are far under this once a quarter of the run is done.
+_COLLAPSED_CONFUSION = 0.4
+_COLLAPSED_RANK = 1.5
+_FEWEST_READINGS = 10
+
+
+@dataclass(frozen=True)
+class Contrast:
+    temperature: float
+    views: int = 2
+    """How many views of each sample SimCLR contrasts."""
+    published_loss: bool = False
+    alternating: bool = False
+    steering: Steering | None = None
+
+
+class Contrastive(Method):
+    """Subclasses give the loss. The viewmaker, if the model's views have one, ascends it."""
+
+    confusion: Tensor
+    readings: Tensor
+
+    def __init__(self, model: Model, optimisation: Optimisation, contrast: Contrast) -> None:
+        super().__init__()
+        self.model, self.optimisation, self.contrast = model, optimisation, contrast
+        self._budgeted = [view for view in model.views.modules() if isinstance(view, Budgeted)]
+        self._names: tuple[str, ...] = ()
+        self._latest: Tensor | None = None
+        self.register_buffer("confusion", torch.tensor(0.5))
+        self.register_buffer("readings", torch.tensor(0))
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The loss on fresh views of `batch`, and their embeddings as (samples, views, width)."""
+        raise NotImplementedError
+
+    def after_update(self, batch: Batch, z: Tensor) -> None:
+        raise NotImplementedError
+
+    def project(self, x: Tensor, views: int) -> Tensor:
+        """Unit embeddings (samples, views, width). All views go through the networks as one batch."""
+        z = self.model.head(self.model.encoder(self.model.views(x.repeat_interleave(views, 0))))
+        return F.normalize(z.float()).unflatten(0, (len(x), views))
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        learners = [*self.model.encoder.parameters(), *self.model.head.parameters()]
+        optimisers = self.optimisation.build(learners)
+        if adversary := list(self.model.views.parameters()):
+            optimisers[VIEWMAKER] = torch.optim.Adam(adversary, 1e-3, maximize=True, fused=True)
+        self._names = tuple(optimisers)
+        return optimisers
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        return 1.0 if optimiser == VIEWMAKER else self.optimisation.rate_factor(fraction)
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        loss, z = self.loss(batch)
+        if self.contrast.alternating and VIEWMAKER in self._names:
+            yield Update(loss, tuple(name for name in self._names if name != VIEWMAKER))
+            yield Update(self.loss(batch)[0], (VIEWMAKER,))
+        else:
+            yield Update(loss, self._names)
+        with torch.no_grad():
+            self.after_update(batch, z.detach())
+
+    def observe(self, first: Tensor, second: Tensor, steps: int = 1) -> None:
+        """Take a reading from two views of the same samples, which stands for `steps` steps."""
+        self._latest = distributed.gather(first)
+        confusion = confusion_rate(self._latest, distributed.gather(second))
+        self.readings += 1
+        self.confusion.lerp_(confusion, (1 / self.readings).clamp(min=0.1))
+        if steering := self.contrast.steering:
+            for view in self._budgeted:
+                view.budget.copy_(steering.next_budget(view.budget, self.confusion, steps))
+
+    def metrics(self) -> dict[str, float]:
+        metrics = {"confusion": self.confusion.item()}
+        if self._budgeted:
+            metrics["budget"] = self._budgeted[0].budget.item()
+        if self._latest is not None:
+            metrics["rank"] = effective_rank(self._latest)
+        return metrics
+
+    def problem(self, fraction: float) -> str | None:
+        if fraction < 0.25 or self.readings < _FEWEST_READINGS or self._latest is None:
+            return None
+        if self.confusion > _COLLAPSED_CONFUSION:
+            symptom = "the encoder cannot tell a sample's own views from other samples"
+        elif len(self._latest) >= 8 and effective_rank(self._latest) < _COLLAPSED_RANK:
+            symptom = "the embeddings differ along one direction at most"
+        else:
+            return None
+        if self._budgeted and not self.contrast.steering:
+            cause = "The budget is probably too large: try --budget auto."
+        else:
+            cause = "The samples may be nearly alike or mostly noise, or the learning rate too high."
+        return f"Training has collapsed: {symptom}. {cause}"

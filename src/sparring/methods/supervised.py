@@ -1,0 +1,61 @@
+"""Training a classifier on labels: the whole model, or only its last layer."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from sparring.model import Model
+from sparring.training.method import Batch, Method, Update
+from sparring.training.optimisation import Optimisation
+
+
+class Supervised(Method):
+    """`targets` holds the class index of every sample in the data."""
+
+    targets: Tensor
+
+    def __init__(self, model: Model, targets: Tensor, optimisation: Optimisation) -> None:
+        super().__init__()
+        assert model.classifier is not None
+        self.model, self.classify, self.optimisation = model, model.classifier, optimisation
+        self.register_buffer("targets", targets, persistent=False)
+        self._names: tuple[str, ...] = ()
+
+    def trained_parameters(self) -> list[Tensor]:
+        return [*self.model.encoder.parameters(), *self.classify.parameters()]
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        optimisers = self.optimisation.build(self.trained_parameters())
+        self._names = tuple(optimisers)
+        return optimisers
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        return self.optimisation.rate_factor(fraction)
+
+    def loss(self, batch: Batch) -> Tensor:
+        logits = self.classify(self.model.read_out(self.model.views(batch.x)))
+        return F.cross_entropy(logits, self.targets[batch.rows], label_smoothing=0.1)
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        yield Update(self.loss(batch), self._names)
+
+
+class LinearEvaluation(Supervised):
+    """The published probe: a linear layer on the frozen encoder's features of the frozen views."""
+
+    def train(self, mode: bool = True) -> "LinearEvaluation":
+        return super().train(False)
+
+    def trained_parameters(self) -> list[Tensor]:
+        return list(self.classify.parameters())
+
+    def loss(self, batch: Batch) -> Tensor:
+        with torch.no_grad():
+            view = self.model.views(batch.x)
+            if view.shape != batch.x.shape:
+                view = F.interpolate(view, batch.x.shape[2:], mode="linear" if view.ndim == 3 else "bilinear")
+            features = self.model.read_out(view)
+        return F.cross_entropy(self.classify(features), self.targets[batch.rows])

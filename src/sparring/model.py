@@ -1,0 +1,100 @@
+"""A model: preprocessing, an encoder, and whichever of views, projection head and classifier it has.
+
+On disk it is a folder with `model.json`, from which it is rebuilt, and `model.safetensors`.
+"""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import safetensors
+import safetensors.torch
+from torch import Tensor, nn
+
+from sparring.data import InputSpec
+from sparring.errors import SparringError
+from sparring.networks.catalogue import build_encoder, build_head
+from sparring.networks.encoder import Encoder
+from sparring.networks.standardise import Standardise
+from sparring.storage.files import check_output, read_json, replacing, write_json
+from sparring.views.pipeline import build_views
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Architecture:
+    encoder: dict[str, Any]
+    head: list[int] = field(default_factory=list)
+    """Widths of the projection head's layers."""
+    views: list[dict[str, Any]] = field(default_factory=list)
+    classes: list[Any] = field(default_factory=list)
+    readout: Literal["embedding", "feature_map"] = "embedding"
+    """What the classifier reads."""
+    readout_width: int = 0
+
+
+class Model(nn.Module):
+    """Called on a batch as the readers give it, it returns class logits if it has classes, else embeddings."""
+
+    def __init__(self, spec: InputSpec, architecture: Architecture, encoder: Encoder | None = None) -> None:
+        super().__init__()
+        self.spec, self.architecture = spec, architecture
+        self.info: dict[str, Any] = {}
+        """How the model was made: steps, seconds, last metrics."""
+        self.standardise = Standardise(spec.mean, spec.std)
+        self.encoder = build_encoder(architecture.encoder, spec.shape) if encoder is None else encoder
+        self.head = build_head(self.encoder.width, architecture.head)
+        self.views = build_views(architecture.views, self.standardise)
+        self.classifier = nn.Linear(architecture.readout_width, len(self.classes)) if self.classes else None
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.architecture.classes
+
+    def embed(self, x: Tensor) -> Tensor:
+        return self.encoder.embed(self.standardise(x))
+
+    def read_out(self, standardised: Tensor) -> Tensor:
+        """The features that the classifier reads."""
+        if self.architecture.readout == "feature_map":
+            return self.encoder.feature_map(standardised).flatten(1)
+        return self.encoder.embed(standardised)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.embed(x) if self.classifier is None else self.classifier(self.read_out(self.standardise(x)))
+
+    def with_classifier(self, classes: list[Any], width: int, **changes: Any) -> "Model":
+        """A model that shares this one's encoder, head and views, with a new linear layer on `width` features."""
+        architecture = replace(self.architecture, classes=classes, readout_width=width, **changes)
+        model = Model(self.spec, architecture, self.encoder)
+        model.head, model.views, model.info = self.head, self.views, dict(self.info)
+        return model
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        folder = Path(folder)
+        check_output(folder, overwrite, folder=True)
+        # Copies, since safetensors refuses channels-last and tied tensors.
+        weights = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}
+        with replacing(folder / WEIGHTS) as partial:
+            partial.write_bytes(safetensors.torch.save(weights))
+        parts = {"input": self.spec.to_json(), "architecture": asdict(self.architecture), "info": self.info}
+        write_json(folder / DESCRIPTION, {"format": FORMAT, **parts})
+
+    @classmethod
+    def load(cls, folder: str | Path, encoder: nn.Module | None = None) -> "Model":
+        """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
+        folder = Path(folder)
+        if not (folder / DESCRIPTION).is_file():
+            cause = f"it has no {DESCRIPTION}" if folder.exists() else "it does not exist"
+            raise SparringError(f"{folder} is not a model or run folder: {cause}.")
+        stored = read_json(folder / DESCRIPTION, FORMAT)
+        try:
+            spec, architecture = InputSpec.from_json(stored["input"]), Architecture(**stored["architecture"])
+            model = cls(spec, architecture, build_encoder(architecture.encoder, spec.shape, encoder))
+            model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+            model.info = stored["info"]
+        except (KeyError, TypeError, ValueError, RuntimeError, OSError, safetensors.SafetensorError) as error:
+            raise SparringError(f"The model in {folder} is damaged: {str(error)[:200]}") from error
+        return model.eval()

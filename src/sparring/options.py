@@ -1,0 +1,135 @@
+"""The options of the training and probing verbs. Each field is a flag, a TOML key and a keyword argument."""
+
+import math
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from sparring.errors import SparringError
+from sparring.settings import Reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Reading):
+    """What every verb that runs a network takes."""
+
+    device: str = "auto"
+    """`cpu`, `cuda` or `mps`; `auto` takes the fastest at hand."""
+    overwrite: bool = False
+    """Replace an existing output."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for field in fields(self):
+            choices = get_args(field.type) if get_origin(field.type) is Literal else None
+            if choices and getattr(self, field.name) not in choices:
+                raise SparringError(f"{_flag(field.name)} must be one of: {', '.join(choices)}.")
+
+    def _require(self, at_least: float, *names: str, most: float = math.inf) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if value is not None and not (math.isfinite(value) and at_least <= value <= most):
+                bounds = f"at least {at_least:g}" if most == math.inf else f"from {at_least:g} to {most:g}"
+                raise SparringError(f"{_flag(name)} must be {bounds}, not {value}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(Running):
+    """Options of `embed` and `predict`."""
+
+    per_window: bool = False
+    """Audio: one row for each window of a long clip, instead of one for the clip."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probing(Running):
+    """Options of `probe`."""
+
+    test_labels: Path | None = None
+    """A `file,label` table for the test data, to which `--labels` does not apply."""
+    labels_per_class: int | None = None
+    """Fit on only this many labels of each class."""
+    protocol: Literal["quick", "paper"] = "quick"
+    """`paper` is the published linear evaluation: features before pooling, trained on views by SGD."""
+    epochs: int = 100
+    """Epochs of the `paper` protocol."""
+    seed: int = 0
+    """Decides the split and which labels are used."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(1, "labels_per_class", "epochs")
+        self._require(0, "seed", most=2**32 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Running):
+    """Options of `train` and `pretrain`. With no limit, the run picks its length from the data."""
+
+    minutes: float | None = None
+    """Wall time from start to exit."""
+    steps: int | None = None
+    """Training steps; 0 gives the untrained control."""
+    epochs: float | None = None
+    """Passes over the data."""
+    seed: int = 0
+    """Decides the starting weights, the batches and the views."""
+    encoder: str | None = None
+    """`small` (the default), `resnet18`, `resnet50` (add `-small` or `-large` for the stem) or `timm:NAME`."""
+    pretrained: bool = False
+    """Start a timm encoder from its published weights, which are downloaded."""
+    init: Path | None = None
+    """Start from this model's encoder and preprocessing."""
+    batch_size: int | None = None
+    """Samples in a step, over all processes."""
+    learning_rate: float | None = None
+    """The encoder's peak learning rate."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if sum(limit is not None for limit in (self.minutes, self.steps, self.epochs)) > 1:
+            raise SparringError("Give only one of --minutes, --steps and --epochs.")
+        self._require(0, "minutes", "steps", "epochs", "learning_rate", "seed")
+        self._require(2, "batch_size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pretraining(Training):
+    """Options of `pretrain`."""
+
+    views: Literal["auto", "learned", "expert", "noise"] = "auto"
+    """`learned` knows nothing of the domain; `auto` is what measured best for the kind of data."""
+    objective: Literal["simclr", "instdisc"] = "simclr"
+    """Contrast views within a batch, or against a memory bank."""
+    budget: float | Literal["auto"] | None = None
+    """The size of the viewmaker's change, or of the noise; 0 leaves it out. `auto` unless the preset sets it."""
+    preset: Literal["default", "paper"] = "default"
+    """`paper` takes the published networks, loss and settings."""
+    update: Literal["one-pass", "alternating"] = "one-pass"
+    """`alternating` is the published update: a separate pass for the viewmaker."""
+    temperature: float | None = None
+    """Of the contrastive loss."""
+    viewmaker: Literal["levels", "network"] = "levels"
+    """What learns the views: a constant for each channel, or the convolutional network. Its options imply it."""
+    norm: Literal["l1", "l2"] = "l1"
+    """How the viewmaker's budget is measured."""
+    blocks: int | None = None
+    """The viewmaker network's residual blocks, 0 to 5."""
+    frequency_domain: bool = False
+    """Let the viewmaker network work on the input's cosine transform."""
+    downsample: int | None = None
+    """Let the viewmaker network work at a resolution this many times lower."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.budget, str) and self.budget != "auto":
+            raise SparringError("--budget must be a number or 'auto'.")
+        if self.budget != "auto":
+            self._require(0, "budget")
+        self._require(1e-3, "temperature")
+        self._require(0, "blocks", most=5)
+        self._require(1, "downsample")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,64 @@
+"""Which encoder a name stands for, given the kind and shape of the data."""
+
+import math
+import re
+from typing import Any
+
+from sparring.data import InputSpec
+from sparring.errors import SparringError
+
+_LARGEST_SIDE_FOR_SMALL_STEM = 64
+
+
+def describe_encoder(name: str, spec: InputSpec) -> dict[str, Any]:
+    if name == "small":
+        return {"family": "small", **(_small_2d(spec) if is_picture(spec) else _small_1d(spec))}
+    if resnet := re.fullmatch(r"resnet(18|50)(?:-(small|large))?", name):
+        large = resnet[2] == "large" if resnet[2] else max(spec.shape[1:]) > _LARGEST_SIDE_FOR_SMALL_STEM
+        return {"family": "resnet", "depth": int(resnet[1]), "large_stem": large}
+    if name.startswith("timm:"):
+        return {"family": "timm", "name": name.removeprefix("timm:")}
+    raise SparringError(
+        f"Unknown encoder '{name}'. Choose small, resnet18, resnet50 (with -small or -large), or timm:NAME."
+    )
+
+
+def is_picture(spec: InputSpec) -> bool:
+    """Whether both axes are positions. A mel spectrogram's bands are better treated as channels."""
+    return len(spec.shape) == 3 and spec.kind != "audio"
+
+
+def _small_2d(spec: InputSpec) -> dict[str, Any]:
+    side = math.sqrt(spec.shape[1] * spec.shape[2])
+    stride = 1 if side <= 20 else 2 if side <= 80 else 4
+    # Larger pictures get more layers, so that the last one sees as much of the picture.
+    extra = max(round(math.log2(side / stride / 16)), 0)
+    return {
+        "channels": spec.shape[0],
+        "stem": {"components": 32, "stride": stride},
+        "layers": [[64, 3, 2]] * (1 + extra) + [[128, 3, 2], [256, 3, 1]],
+        "hidden": 1024,
+        "readouts": [[0, 1, 1], [-2, 2, 2], [-1, 1, 1]],
+    }
+
+
+def _small_1d(spec: InputSpec) -> dict[str, Any]:
+    length = spec.shape[-1]
+    if spec.kind == "audio":
+        extra = max(round(math.log2(length / 40)), 0)
+        return {
+            "channels": spec.shape[1],
+            "stem": {"least_spread": 0.1},
+            "layers": [[128, 3, 1]] + [[128, 3, 2]] * (1 + extra) + [[128, 3, 1]],
+            "hidden": 512,
+            "readouts": [[1, 1, 1], [-2, 1, 2], [-1, 1, 1]],
+        }
+    extra = max(round(math.log2(length / 128)), 0)
+    layers = [[32, 5, 2]] * (1 + extra) + [[64, 5, 2], [128, 5, 1]]
+    return {
+        "channels": spec.shape[0],
+        "stem": {"least_spread": 0.01},
+        "layers": layers,
+        "hidden": 256,
+        "readouts": [[index + 1, 1, 1] for index in range(len(layers))],
+    }

@@ -1,0 +1,94 @@
+"""A recipe: every choice of a run, resolved from the options and the data, as its `config.json` holds it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from sparring.analysis.labels import window_targets
+from sparring.data import InputSpec, Samples
+from sparring.methods.contrastive import Contrast
+from sparring.methods.instdisc import InstDisc
+from sparring.methods.simclr import SimCLR
+from sparring.methods.supervised import Supervised
+from sparring.model import Architecture, Model
+from sparring.options import Pretraining, Training
+from sparring.recipes.views import pretraining_views, supervised_views
+from sparring.training.method import Method
+from sparring.training.optimisation import Optimisation
+from sparring.views.budget import Steering
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str
+    batch_size: int
+    optimisation: Optimisation
+    epochs: float
+    """The length of a run with no limit, held within `step_range`."""
+    step_range: tuple[int, int]
+    contrast: Contrast | None = None
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        if contrast := stored["contrast"]:
+            steering = contrast["steering"] and Steering(**contrast["steering"])
+            contrast = Contrast(**{**contrast, "steering": steering})
+        return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"]), "contrast": contrast})
+
+    def default_steps(self, steps_per_epoch: int) -> int:
+        fewest, most = self.step_range
+        return min(max(round(self.epochs * steps_per_epoch), fewest), most)
+
+    def build_method(self, model: Model, samples: Samples) -> Method:
+        if self.contrast is None:
+            return Supervised(model, torch.from_numpy(window_targets(samples, model.classes)), self.optimisation)
+        if self.method == "instdisc":
+            return InstDisc(model, self.optimisation, self.contrast, len(samples))
+        return SimCLR(model, self.optimisation, self.contrast)
+
+
+def default_encoder(spec: InputSpec, options: Training) -> str:
+    if isinstance(options, Pretraining) and options.preset == "paper":
+        return "resnet18-large" if spec.kind == "audio" else "resnet18-small"
+    return "small"
+
+
+def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) -> tuple[Architecture, Recipe]:
+    views, steering = pretraining_views(spec, options)
+    if options.preset == "paper":
+        head, contrast = [128], Contrast(0.07, published_loss=True)
+        optimisation = Optimisation("sgd", 0.03, weight_decay=1e-4, schedule="constant")
+        recipe = Recipe(options.objective, 256 if spec.kind == "image" else 128, optimisation, 200, (1, 10**9))
+    else:
+        width = {"image": 128, "audio": 64, "series": 32}[spec.kind]
+        # The small encoder ends in the head's hidden layer.
+        head = [width] if encoder["family"] == "small" else [512, width]
+        contrast = Contrast(0.12, views=4) if spec.kind == "image" else Contrast(0.5)
+        batch_size = 96 if spec.kind == "series" else 64
+        recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
+    temperature = options.temperature or contrast.temperature
+    alternating = options.update == "alternating"
+    contrast = replace(contrast, temperature=temperature, alternating=alternating, steering=steering)
+    return Architecture(encoder, head, views), _overridden(replace(recipe, contrast=contrast), options)
+
+
+def supervised(spec: InputSpec, encoder: dict[str, Any], options: Training) -> tuple[Architecture, Recipe]:
+    recipe = Recipe("supervised", 64, _optimisation(spec, encoder, options), 15, (100, 4000))
+    return Architecture(encoder, views=supervised_views(spec)), _overridden(recipe, options)
+
+
+def _optimisation(spec: InputSpec, encoder: dict[str, Any], options: Training) -> Optimisation:
+    # Weights that are trained already need small steps, or they are lost.
+    gentleness = 10 if options.init or options.pretrained else 1
+    if encoder["family"] != "small":
+        return Optimisation("adamw", 1e-3 / gentleness, weight_decay=0.05)
+    if spec.kind == "image":
+        return Optimisation("muon", 0.04 / gentleness, weight_decay=0.1)
+    return Optimisation("muon", 0.02 / gentleness)
+
+
+def _overridden(recipe: Recipe, options: Training) -> Recipe:
+    rate = recipe.optimisation.learning_rate if options.learning_rate is None else options.learning_rate
+    optimisation = replace(recipe.optimisation, learning_rate=rate)
+    return replace(recipe, batch_size=options.batch_size or recipe.batch_size, optimisation=optimisation)

@@ -1,0 +1,107 @@
+"""Which views a recipe uses, given the kind and shape of the data."""
+
+from sparring.data import InputSpec
+from sparring.options import Pretraining
+from sparring.recipes.encoders import is_picture
+from sparring.views.budget import Steering
+from sparring.views.pipeline import Stage, stage
+
+STANDARDISE = stage("standardise")
+# Mixing costs the cube of the channel count, and means little across hundreds of them.
+_MOST_MIXED_CHANNELS = 32
+_STARTING_BUDGET = 0.05
+_PUBLISHED_BUDGET = {"image": 0.05, "audio": 0.05, "series": 0.5}
+_TARGET_CONFUSION = {"image": 0.05, "audio": 0.01, "series": 0.02}
+
+
+def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage], Steering | None]:
+    """The chain of views, and how its budget is steered if it is."""
+    paper = options.preset == "paper"
+    if options.views == "expert":
+        return (_published_expert(spec) if paper else _expert(spec)), None
+    budget = options.budget
+    if budget is None:
+        budget = _PUBLISHED_BUDGET[spec.kind] if paper else "auto"
+    perturbation = _perturbation(spec, options, _STARTING_BUDGET if budget == "auto" else budget)
+    if paper and spec.kind == "image":
+        stages = [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
+    elif paper or options.views == "noise":
+        stages = [STANDARDISE, *([] if paper else [_crop(spec)]), *perturbation]
+    else:
+        stages = [*_random(spec, use_domain=options.views == "auto"), *perturbation]
+    return stages, Steering(_TARGET_CONFUSION[spec.kind], highest=0.5) if budget == "auto" else None
+
+
+def supervised_views(spec: InputSpec) -> list[Stage]:
+    """Mild crops only: any other change might be the very thing that the labels tell apart."""
+    return [STANDARDISE, stage("crop", sides=(0.8, 1.0), time_only=spec.kind != "image")]
+
+
+def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[Stage]:
+    if budget == 0:
+        return []
+    size = {"budget": budget, "norm": options.norm}
+    if options.views == "noise":
+        return [stage("noise", **size)]
+    given = {"blocks": options.blocks, "downsample": options.downsample}
+    shape = {name: value for name, value in given.items() if value is not None}
+    shape |= {"frequency_domain": True} if options.frequency_domain else {}
+    if options.preset == "default":
+        if options.viewmaker == "levels" and not shape:
+            channels = spec.shape[1 if spec.kind == "audio" else 0]
+            return [_per_band(spec, stage("levels", channels=channels, **size))]
+        shape = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3, **shape}
+    return [stage("viewmaker", channels=spec.shape[0], dims=len(spec.shape) - 1, **size, **shape)]
+
+
+def _per_band(spec: InputSpec, view: Stage) -> Stage:
+    return stage("bands", stages=[view]) if spec.kind == "audio" else view
+
+
+def _crop(spec: InputSpec, flip: float = 0.0) -> Stage:
+    if is_picture(spec):
+        # Small crops are cheap and hard, but a tiny picture has no detail to spare.
+        if min(spec.shape[1:]) < 16:
+            return stage("crop", sides=(0.7, 1.0), flip=flip)
+        return stage("crop", sides=(0.35, 0.75), output=0.5, flip=flip)
+    if spec.kind == "audio":
+        return stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
+    return stage("crop", sides=(0.4, 0.6), output=0.5, time_only=True)
+
+
+def _random(spec: InputSpec, use_domain: bool) -> list[Stage]:
+    if spec.kind == "audio":
+        floor = [stage("floor", depths=(1.5, 5.0))] if use_domain else []
+        return [
+            STANDARDISE,
+            _crop(spec),
+            _per_band(spec, stage("channels", gain=0.1, shared_offset=0.3)),
+            *floor,
+        ]
+    mixed = spec.shape[0] <= _MOST_MIXED_CHANNELS
+    if spec.kind == "image":
+        channels = stage("channels", gain=0.1, mix=0.17 * mixed, offset=0.15, shared_gain=0.3, shared_offset=0.4)
+        grey = [stage("grey")] if use_domain and spec.shape[0] == 3 else []
+        return [STANDARDISE, _crop(spec), channels, *grey]
+    channels = stage("channels", gain=0.2, mix=0.3 * mixed, rotate=0.3 * mixed, shared_gain=0.2)
+    return [STANDARDISE, _crop(spec), channels]
+
+
+def _expert(spec: InputSpec) -> list[Stage]:
+    """The usual hand-made views of each field, on the default's crops."""
+    if spec.kind == "image":
+        return [_crop(spec, flip=0.5), stage("colour_jitter"), stage("grey"), STANDARDISE]
+    if spec.kind == "audio":
+        masks = [stage("mask", widest=0.2, axis=axis) for axis in (-1, -2)]
+        return [STANDARDISE, _crop(spec), *masks, stage("noise", budget=0.25, norm="l2")]
+    jitter = stage("noise", budget=0.1, norm="l2")
+    return [STANDARDISE, _crop(spec), stage("channels", gain=0.2), stage("mask", widest=0.2), jitter]
+
+
+def _published_expert(spec: InputSpec) -> list[Stage]:
+    if spec.kind == "image":
+        crop = stage("crop", sides=(0.2**0.5, 1.0), flip=0.5)
+        return [crop, stage("colour_jitter"), stage("grey"), stage("blur"), STANDARDISE]
+    masks = [stage("mask", widest=0.625, axis=axis) for axis in (-1, -2)]
+    noise = [stage("noise", budget=0.25, norm="l2")] if spec.kind == "audio" else []
+    return [STANDARDISE, *masks, *noise]

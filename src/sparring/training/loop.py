@@ -1,0 +1,107 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from sparring import distributed
+from sparring.errors import SparringError
+from sparring.progress import progress
+from sparring.training.batches import Batches
+from sparring.training.clock import Clock
+from sparring.training.devices import seeded
+from sparring.training.method import Method
+from sparring.training.signals import stop_requests
+
+logger = logging.getLogger("sparring")
+
+LOG_EVERY_STEPS = 10
+CHECKPOINT_EVERY_SECONDS = 30.0
+
+
+class Trainer:
+    def __init__(self, method: Method, batches: Batches, clock: Clock, device: torch.device) -> None:
+        self.method, self.batches, self.clock, self.device = method.to(device), batches, clock, device
+        self.optimisers = method.optimisers()
+        for optimiser in self.optimisers.values():
+            for group in optimiser.param_groups:
+                group["initial_lr"] = group["lr"]
+
+    def step(self) -> float:
+        """Apply the method's updates for one batch, and return the last loss."""
+        for name, optimiser in self.optimisers.items():
+            for group in optimiser.param_groups:
+                group["lr"] = group["initial_lr"] * self.method.rate_factor(name, self.clock.fraction)
+        batch = self.batches.at(self.clock.step, self.device)
+        keys = self.batches.seed, self.clock.step + 1, distributed.rank()
+        with seeded(self.device, *keys), distributed.shared_batch_statistics():
+            for loss, names in self.method.updates(batch):
+                stepped = [self.optimisers[name] for name in names]
+                parameters = [p for each in stepped for group in each.param_groups for p in group["params"]]
+                loss.backward(inputs=parameters)
+                distributed.average_gradients(parameters)
+                for optimiser in stepped:
+                    optimiser.step()
+                    optimiser.zero_grad()
+        value = distributed.mean(loss.detach()).item()
+        if not math.isfinite(value):
+            raise self._diverged()
+        self.clock.tick()
+        return value
+
+    def run(
+        self,
+        title: str,
+        save: Callable[[], None] = lambda: None,
+        log: Callable[[dict[str, float]], None] = lambda metrics: None,
+    ) -> None:
+        """Train to the end. On Ctrl-C or SIGTERM, finish the step, save, and raise `KeyboardInterrupt`."""
+        clock, first = self.clock, distributed.rank() == 0
+        saved_at, stopping, warned = time.monotonic(), False, False
+        self.method.train()
+        clock.begin()
+        with stop_requests() as stop, progress(title, first) as show, torch.enable_grad():
+            while clock.fraction < 1 and not stopping:
+                loss = self.step()
+                clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set(), self.device)
+                show(clock.fraction, detail=f"step {clock.step}, loss {loss:.3f}")
+                if first and (clock.step % LOG_EVERY_STEPS == 0 or clock.fraction >= 1):
+                    log({**clock.state_dict(), "loss": loss, **self.method.metrics()})
+                    if not warned and (problem := self.method.problem(clock.fraction)):
+                        logger.warning(problem)
+                        warned = True
+                if time.monotonic() - saved_at > CHECKPOINT_EVERY_SECONDS:
+                    self._save_if_finite(save)
+                    saved_at = time.monotonic()
+            self._save_if_finite(save)
+        self.method.eval()
+        if clock.fraction < 1:
+            raise KeyboardInterrupt
+
+    def _save_if_finite(self, save: Callable[[], None]) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.method.state_dict().values()):
+            raise self._diverged()
+        save()
+
+    def _diverged(self) -> SparringError:
+        return SparringError(
+            f"Training stopped being finite near step {self.clock.step}; the last good checkpoint is kept. "
+            "Try a lower --learning-rate."
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "method": self.method.state_dict(),
+            "optimisers": {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()},
+            "clock": self.clock.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.method.load_state_dict(state["method"])
+        for name, optimiser in self.optimisers.items():
+            optimiser.load_state_dict(state["optimisers"][name])
+        self.clock.load_state_dict(state["clock"])

@@ -1,0 +1,44 @@
+"""What the loop asks of a method."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+
+class Batch(NamedTuple):
+    x: Tensor
+    rows: Tensor
+    """Where each sample stands in the data."""
+    step: int
+
+
+class Update(NamedTuple):
+    loss: Tensor
+    optimisers: tuple[str, ...]
+    """The names of the optimisers that step on this loss."""
+
+
+class Method(nn.Module):
+    """A way of training. All that must survive a restart is a parameter or a buffer."""
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        """New optimisers, by name."""
+        raise NotImplementedError
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        """The updates of one step. Each is applied before the code after its `yield` runs."""
+        raise NotImplementedError
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        """What the named optimiser's learning rate is multiplied by when `fraction` of the run is done."""
+        return 1.0
+
+    def metrics(self) -> dict[str, float]:
+        """Figures to log beside the loss."""
+        return {}
+
+    def problem(self, fraction: float) -> str | None:
+        """What has gone wrong with training, in plain words, if anything has."""
+        return None

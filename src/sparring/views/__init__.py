@@ -1,0 +1,1 @@
+"""Learned, generic and hand-made views, made a batch at a time."""

@@ -1,0 +1,42 @@
+"""Builds a chain of views from the description that model files hold."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import nn
+
+from sparring.views.budget import Noise
+from sparring.views.expert import Blur, ColourJitter, Floor, Grey, Mask
+from sparring.views.generic import Bands, Channels, Crop
+from sparring.views.levels import LevelViewmaker
+from sparring.views.viewmaker import Viewmaker
+
+Stage = dict[str, Any]
+
+VIEWS: dict[str, Callable[..., nn.Module]] = {
+    "blur": Blur,
+    "channels": Channels,
+    "colour_jitter": ColourJitter,
+    "crop": Crop,
+    "floor": Floor,
+    "grey": Grey,
+    "levels": LevelViewmaker,
+    "mask": Mask,
+    "noise": Noise,
+    "viewmaker": Viewmaker,
+}
+
+
+def stage(name: str, **arguments: Any) -> Stage:
+    return {"name": name, **arguments}
+
+
+def build_views(stages: list[Stage], standardise: nn.Module) -> nn.Sequential:
+    """The chain takes a batch as the readers give it; its `standardise` stage says where units change."""
+
+    def build(name: str, **arguments: Any) -> nn.Module:
+        if name == "bands":
+            return Bands(*build_views(arguments["stages"], standardise))
+        return standardise if name == "standardise" else VIEWS[name](**arguments)
+
+    return nn.Sequential(*(build(**each) for each in stages))
