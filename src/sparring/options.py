@@ -126,6 +126,8 @@ class Pretraining(Training):
             raise SparringError("--budget must be a number or 'auto'.")
         if self.budget != "auto":
             self._require(0, "budget")
+        if self.views == "expert" and self.budget is not None:
+            raise SparringError("--budget does not apply to --views expert.")
         self._require(1e-3, "temperature")
         self._require(0, "blocks", most=5)
         self._require(1, "downsample")

@@ -47,6 +47,6 @@ def model_and_samples(model: ModelLike, data: Data, options: Reading) -> tuple[M
 @torch.no_grad()
 def initialise(model: Model, samples: Samples, seed: int) -> None:
     """Give a new encoder the start that it takes from the data."""
-    count = np.clip(_VALUES_TO_START_FROM // np.prod(samples.spec.shape), 8, 256)
+    count = int(np.clip(_VALUES_TO_START_FROM // np.prod(samples.spec.shape), 8, 256))
     rows = np.random.default_rng(seed).choice(len(samples), min(count, len(samples)), replace=False)
     model.encoder.initialise(model.standardise(torch.from_numpy(samples.batch(rows))))

@@ -85,7 +85,7 @@ def _start(data: Data, out: Location | None, options: Training, started: float) 
     with claimed(path, device, options.overwrite) as folder:
         parent = None if options.init is None else open_model(options.init)
         paper = isinstance(options, Pretraining) and options.preset == "paper"
-        samples = read(data, options, parent and parent.spec, paper)
+        samples = read(data, options, None if parent is None else parent.spec, paper)
         with seeded(torch.device("cpu"), options.seed):
             model, recipe = _plan(samples, options, parent)
         batches = batches_for(recipe, model, samples, options.seed)

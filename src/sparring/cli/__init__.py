@@ -27,7 +27,8 @@ def _run(
         as_json: Print the result as one JSON object.
         config: A TOML file of options, such as `minutes = 5`. Flags win over it.
     """
-    app.config = () if config is None else cyclopts.config.Toml(config, must_exist=True, use_commands_as_keys=False)
+    if config is not None:
+        app.config = cyclopts.config.Toml(config, must_exist=True, use_commands_as_keys=False)
     outcome = app(tokens, exit_on_error=False, print_error=False)
     if outcome is not None and os.environ.get("RANK", "0") == "0":
         figures, describe = outcome
@@ -48,3 +49,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
     finally:
         logger.removeHandler(handler)
+        app.config = ()

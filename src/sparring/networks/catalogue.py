@@ -37,7 +37,7 @@ def build_encoder(
             )
         case family:
             raise SparringError(f"Unknown kind of encoder '{family}'.")
-    return encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return encoder.to(memory_format=torch.channels_last)
 
 
 def build_head(inputs: int, widths: list[int]) -> nn.Sequential:

@@ -1,5 +1,7 @@
 """The default encoder: a few convolutions, chosen for accuracy per second on a CPU."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -61,6 +63,8 @@ class SmallEncoder(Encoder):
         layers: For each, its width, kernel size and pooling.
         hidden: Width of the hidden layer.
         readouts: For each map in the embedding, its index (0 is the stem's) and the rows and columns kept.
+        window: The share of each side that training crops cover.
+        mirrored: Pool the hidden layer over the picture and its mirror image.
     """
 
     def __init__(
@@ -70,6 +74,8 @@ class SmallEncoder(Encoder):
         layers: list[list[int]],
         hidden: int,
         readouts: list[list[int]],
+        window: float = 1.0,
+        mirrored: bool = False,
     ) -> None:
         super().__init__()
         self.dims = 2 if "stride" in stem else 1
@@ -88,7 +94,7 @@ class SmallEncoder(Encoder):
             self.layers.append(nn.Sequential(conv, pooling, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
             widths.append(width)
         self.hidden = nn.Sequential(nn.Linear(widths[-1], hidden, bias=False), nn.BatchNorm1d(hidden), nn.ReLU())
-        self.readouts, self.width = readouts, hidden
+        self.readouts, self.window, self.mirrored, self.width = readouts, window, mirrored, hidden
         self.embedding_width = hidden + sum(widths[index] * rows * columns for index, rows, columns in readouts)
 
     def _maps(self, x: Tensor) -> list[Tensor]:
@@ -103,10 +109,22 @@ class SmallEncoder(Encoder):
     def forward(self, x: Tensor) -> Tensor:
         return self.hidden(super().forward(x))
 
+    def _hidden_over_windows(self, top: Tensor) -> Tensor:
+        """The hidden layer's mean over overlapping windows as large as the crops that it was trained on."""
+        size = [math.ceil(side * self.window) for side in top.shape[2:]]
+        windows = F.avg_pool2d(top, size, [max(side // 2, 1) for side in size], ceil_mode=True).flatten(2).mT
+        return self.hidden(windows.flatten(0, 1)).view(len(top), -1, self.width).mean(1)
+
     def embed(self, x: Tensor) -> Tensor:
         maps = self._maps(x)
-        pooled = [F.adaptive_avg_pool2d(maps[index], grid).flatten(1) for index, *grid in self.readouts]
-        return torch.cat([self.hidden(maps[-1].mean((2, 3))), *pooled], 1)
+        hidden = self._hidden_over_windows(maps[-1])
+        if self.mirrored:
+            hidden = hidden + self._hidden_over_windows(self.feature_map(x.flip(-1)))
+        plain, *scaled = (
+            F.adaptive_avg_pool2d(maps[i], (rows, columns)).flatten(1) for i, rows, columns in self.readouts
+        )
+        # A part's overall strength mostly reflects contrast or loudness, so only the first readout keeps it.
+        return torch.cat([*(F.normalize(part) * part.shape[1] ** 0.5 for part in (hidden, *scaled)), plain], 1)
 
     def initialise(self, x: Tensor) -> None:
         if isinstance(self.stem, WhitenedPatches):

@@ -39,6 +39,8 @@ def _small_2d(spec: InputSpec) -> dict[str, Any]:
         "layers": [[64, 3, 2]] * (1 + extra) + [[128, 3, 2], [256, 3, 1]],
         "hidden": 1024,
         "readouts": [[0, 1, 1], [-2, 2, 2], [-1, 1, 1]],
+        "window": 0.5,
+        "mirrored": True,
     }
 
 
@@ -54,7 +56,8 @@ def _small_1d(spec: InputSpec) -> dict[str, Any]:
             "readouts": [[1, 1, 1], [-2, 1, 2], [-1, 1, 1]],
         }
     extra = max(round(math.log2(length / 128)), 0)
-    layers = [[32, 5, 2]] * (1 + extra) + [[64, 5, 2], [128, 5, 1]]
+    # Long series are first pooled by four at a time, so that the last layer sees as much of them.
+    layers = [[32, 5, 4]] * (extra // 2) + [[32, 5, 2]] * (1 + extra % 2) + [[64, 5, 2], [128, 5, 1]]
     return {
         "channels": spec.shape[0],
         "stem": {"least_spread": 0.01},

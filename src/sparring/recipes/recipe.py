@@ -64,7 +64,7 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         width = {"image": 128, "audio": 64, "series": 32}[spec.kind]
         # The small encoder ends in the head's hidden layer.
         head = [width] if encoder["family"] == "small" else [512, width]
-        contrast = Contrast(0.12, views=4) if spec.kind == "image" else Contrast(0.5)
+        contrast = Contrast(0.08, views=4) if spec.kind == "image" else Contrast(0.5)
         batch_size = 96 if spec.kind == "series" else 64
         recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature

@@ -82,7 +82,7 @@ def _random(spec: InputSpec, use_domain: bool) -> list[Stage]:
     if spec.kind == "image":
         channels = stage("channels", gain=0.1, mix=0.17 * mixed, offset=0.15, shared_gain=0.3, shared_offset=0.4)
         grey = [stage("grey")] if use_domain and spec.shape[0] == 3 else []
-        return [STANDARDISE, _crop(spec), channels, *grey]
+        return [STANDARDISE, _crop(spec, flip=0.5 * use_domain), channels, *grey]
     channels = stage("channels", gain=0.2, mix=0.3 * mixed, rotate=0.3 * mixed, shared_gain=0.2)
     return [STANDARDISE, _crop(spec), channels]
 

@@ -69,7 +69,7 @@ class Trainer:
                 loss = self.step()
                 clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set(), self.device)
                 show(clock.fraction, detail=f"step {clock.step}, loss {loss:.3f}")
-                if first and (clock.step % LOG_EVERY_STEPS == 0 or clock.fraction >= 1):
+                if first and (clock.step % LOG_EVERY_STEPS == 1 or clock.fraction >= 1):
                     log({**clock.state_dict(), "loss": loss, **self.method.metrics()})
                     if not warned and (problem := self.method.problem(clock.fraction)):
                         logger.warning(problem)

@@ -94,7 +94,7 @@ class Viewmaker(Budgeted):
         widths[-1] += blocks
         self.up = nn.ModuleList(layer(widths[i + 1], widths[i]) for i in reversed(range(halvings)))
         self.exit = _ReflectedConv(widths[0], channels, kernel, 1, dims)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def _network(self, x: Tensor) -> Tensor:
         h = self.entry(_with_noise(x))

@@ -1,0 +1,61 @@
+"""Run by test_distributed, alone and under torchrun: saves the gradients and state of a few steps."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+import sparring
+from sparring import distributed
+from sparring.api import runs
+
+data, out = sys.argv[1], Path(sys.argv[2])
+stepping = False
+
+
+def as_in_one_process(draw):
+    """Give each sample the random numbers that it would get in a single process."""
+
+    def shared(*arguments, **keywords):
+        if not stepping:
+            return draw(*arguments, **keywords)
+        state = torch.get_rng_state()
+        count, *rest = draw(*arguments, **keywords).shape
+        torch.set_rng_state(state)
+        whole = draw(*arguments[:1] * (draw is randint), (count * distributed.world_size(), *rest), **keywords)
+        return whole.chunk(distributed.world_size())[distributed.rank()]
+
+    return shared
+
+
+class Recording(runs.Trainer):
+    def step(self):
+        global stepping
+        if not self.clock.step:
+            results[name] = {"gradients": {}, "state": self.method.state_dict()}
+            for optimiser in self.optimisers.values():
+                optimiser.register_step_pre_hook(self.record)
+        stepping = True
+        super().step()
+        stepping = False
+        return 0.0
+
+    def record(self, *_):
+        for key, parameter in self.method.named_parameters():
+            if parameter.grad is not None:
+                results[name]["gradients"].setdefault(key, parameter.grad.clone())
+
+
+randint, results = torch.randint, {}
+torch.rand, torch.randn, torch.randint = map(as_in_one_process, (torch.rand, torch.randn, torch.randint))
+seeded = sparring.training.loop.seeded
+sparring.training.loop.seeded = lambda device, seed, step, rank: seeded(device, seed, step)
+runs.Trainer = Recording
+with distributed.joined(torch.device("cpu")):
+    for name, options in {  # noqa: B007 - Recording reads it
+        "simclr": {"viewmaker": "network"},
+        "instdisc": {"objective": "instdisc"},
+        "published loss": {"preset": "paper", "encoder": "small"},
+    }.items():
+        sparring.pretrain(data, steps=2, batch_size=8, device="cpu", learning_rate=1e-5, **options)
+    torch.save(results, out / f"{distributed.rank()}-of-{distributed.world_size()}.pt")
