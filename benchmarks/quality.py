@@ -31,11 +31,12 @@ OURS: dict[str, dict[str, Any]] = {
     "published recipe": {"preset": "paper"},
     "learned views": {"views": "learned"},
     "default without viewmaker": {"budget": 0},
+    "default with viewmaker": {"budget": "auto"},
     "default": {},
     HEADLINE: {},
 }
 ROWS = ("raw input", "MiniRocket", "lightly", "lightly, our encoder", *OURS)
-REPEATED = ("untrained", "expert views", "default without viewmaker", "default")
+REPEATED = ("untrained", "expert views", "default without viewmaker", "default with viewmaker", "default")
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,12 @@ def _measure(cell: Cell, data: Path, work: Path) -> None:
 
 
 def _applies(row: str, dataset: str) -> bool:
-    images = dataset in datasets.IMAGES
-    return not images if row == "MiniRocket" else images or not row.startswith("lightly")
+    """Rows that would repeat the default are left out: it has no viewmaker on images, and is `learned` on HAPT."""
+    if dataset in datasets.IMAGES:
+        return row not in ("MiniRocket", "default without viewmaker")
+    if row == "learned views":
+        return dataset == "fsdd"
+    return row != "default with viewmaker" and not row.startswith("lightly")
 
 
 def _print_table(cells: list[Cell], work: Path) -> None:

@@ -102,7 +102,7 @@ class Pretraining(Training):
     objective: Literal["simclr", "instdisc"] = "simclr"
     """Contrast views within a batch, or against a memory bank."""
     budget: float | Literal["auto"] | None = None
-    """The size of the viewmaker's change, or of the noise; 0 leaves it out. `auto` unless the preset sets it."""
+    """The size of the viewmaker's change, or of the noise; 0 leaves it out, and `auto` steers it."""
     preset: Literal["default", "paper"] = "default"
     """`paper` takes the published networks, loss and settings."""
     update: Literal["one-pass", "alternating"] = "one-pass"

@@ -125,7 +125,7 @@ def test_named_encoders(stripes, tmp_path, encoder):
 
 def test_your_own_encoder(waves, tmp_path):
     def network():
-        return nn.Sequential(nn.Conv1d(3, 5, 3), nn.ReLU(), nn.AdaptiveAvgPool1d(1))
+        return nn.Sequential(nn.Conv1d(3, 5, 3), nn.ReLU(), nn.Flatten(), nn.Linear(5 * 38, 7))
 
     model = sparring.pretrain(waves, tmp_path / "run", encoder=network(), steps=2)
     with pytest.raises(SparringError, match="your own module"):

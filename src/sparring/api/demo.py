@@ -28,7 +28,7 @@ def demo(out: Location | None = None, *, steps: int = 300, overwrite: bool = Fal
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         check_output(folder, overwrite, folder=True)
         train, test = _write_digits(folder)
-        model = pretrain(train, folder / "run", steps=steps, overwrite=overwrite)
+        model = pretrain(train, folder / "run", views="learned", steps=steps, overwrite=overwrite)
         embed(model, test, folder / "embeddings.npz", overwrite=overwrite)
         classifier = folder / "classifier"
         figures = probe(model, train, test, classifier, labels_per_class=_LABELS_PER_CLASS, overwrite=overwrite)

@@ -10,9 +10,10 @@ from sparring.errors import SparringError
 _LARGEST_SIDE_FOR_SMALL_STEM = 64
 
 
-def describe_encoder(name: str, spec: InputSpec) -> dict[str, Any]:
+def describe_encoder(name: str, spec: InputSpec, mirrored: bool = False) -> dict[str, Any]:
+    """`mirrored` says that training will treat a picture and its mirror image alike."""
     if name == "small":
-        return {"family": "small", **(_small_2d(spec) if is_picture(spec) else _small_1d(spec))}
+        return {"family": "small", **(_small_2d(spec, mirrored) if is_picture(spec) else _small_1d(spec))}
     if resnet := re.fullmatch(r"resnet(18|50)(?:-(small|large))?", name):
         large = resnet[2] == "large" if resnet[2] else max(spec.shape[1:]) > _LARGEST_SIDE_FOR_SMALL_STEM
         return {"family": "resnet", "depth": int(resnet[1]), "large_stem": large}
@@ -28,7 +29,12 @@ def is_picture(spec: InputSpec) -> bool:
     return len(spec.shape) == 3 and spec.kind != "audio"
 
 
-def _small_2d(spec: InputSpec) -> dict[str, Any]:
+def crop_share(spec: InputSpec) -> float:
+    """The size of a picture's training crops. Small ones are cheap and hard, but a tiny picture has none to spare."""
+    return 0.5 if min(spec.shape[1:]) >= 16 else 1.0
+
+
+def _small_2d(spec: InputSpec, mirrored: bool) -> dict[str, Any]:
     side = math.sqrt(spec.shape[1] * spec.shape[2])
     stride = 1 if side <= 20 else 2 if side <= 80 else 4
     # Larger pictures get more layers, so that the last one sees as much of the picture.
@@ -36,11 +42,11 @@ def _small_2d(spec: InputSpec) -> dict[str, Any]:
     return {
         "channels": spec.shape[0],
         "stem": {"components": 32, "stride": stride},
-        "layers": [[64, 3, 2]] * (1 + extra) + [[128, 3, 2], [256, 3, 1]],
-        "hidden": 1024,
+        "layers": [[64, 3, 2]] * extra + [[96, 3, 2], [192, 3, 2], [384, 1, 1]],
+        "hidden": 768,
         "readouts": [[0, 1, 1], [-2, 2, 2], [-1, 1, 1]],
-        "window": 0.5,
-        "mirrored": True,
+        "window": crop_share(spec),
+        "mirrored": mirrored,
     }
 
 

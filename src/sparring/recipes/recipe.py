@@ -13,7 +13,7 @@ from sparring.methods.simclr import SimCLR
 from sparring.methods.supervised import Supervised
 from sparring.model import Architecture, Model
 from sparring.options import Pretraining, Training
-from sparring.recipes.views import pretraining_views, supervised_views
+from sparring.recipes.views import at_full_size, pretraining_views, supervised_views
 from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
 from sparring.views.budget import Steering
@@ -62,9 +62,10 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         recipe = Recipe(options.objective, 256 if spec.kind == "image" else 128, optimisation, 200, (1, 10**9))
     else:
         width = {"image": 128, "audio": 64, "series": 32}[spec.kind]
-        # The small encoder ends in the head's hidden layer.
-        head = [width] if encoder["family"] == "small" else [512, width]
         contrast = Contrast(0.08, views=4) if spec.kind == "image" else Contrast(0.5)
+        head = [width]  # the small encoder ends in the head's hidden layer
+        if encoder["family"] != "small":
+            head, views, contrast = [512, width], at_full_size(views), replace(contrast, views=2)
         batch_size = 96 if spec.kind == "series" else 64
         recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature

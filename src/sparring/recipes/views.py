@@ -1,8 +1,10 @@
 """Which views a recipe uses, given the kind and shape of the data."""
 
+from typing import Any, Literal
+
 from sparring.data import InputSpec
-from sparring.options import Pretraining
-from sparring.recipes.encoders import is_picture
+from sparring.options import Pretraining, Training
+from sparring.recipes.encoders import crop_share, is_picture
 from sparring.views.budget import Steering
 from sparring.views.pipeline import Stage, stage
 
@@ -10,8 +12,9 @@ STANDARDISE = stage("standardise")
 # Mixing costs the cube of the channel count, and means little across hundreds of them.
 _MOST_MIXED_CHANNELS = 32
 _STARTING_BUDGET = 0.05
+_SMALL_NETWORK = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3}
 _PUBLISHED_BUDGET = {"image": 0.05, "audio": 0.05, "series": 0.5}
-_TARGET_CONFUSION = {"image": 0.05, "audio": 0.01, "series": 0.02}
+_STEERING = {"image": Steering(0.05, 0.5), "audio": Steering(0.005, 0.15), "series": Steering(0.02, 0.5)}
 
 
 def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage], Steering | None]:
@@ -19,9 +22,7 @@ def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage
     paper = options.preset == "paper"
     if options.views == "expert":
         return (_published_expert(spec) if paper else _expert(spec)), None
-    budget = options.budget
-    if budget is None:
-        budget = _PUBLISHED_BUDGET[spec.kind] if paper else "auto"
+    budget = _default_budget(spec, options) if options.budget is None else options.budget
     perturbation = _perturbation(spec, options, _STARTING_BUDGET if budget == "auto" else budget)
     if paper and spec.kind == "image":
         stages = [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
@@ -29,12 +30,39 @@ def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage
         stages = [STANDARDISE, *([] if paper else [_crop(spec)]), *perturbation]
     else:
         stages = [*_random(spec, use_domain=options.views == "auto"), *perturbation]
-    return stages, Steering(_TARGET_CONFUSION[spec.kind], highest=0.5) if budget == "auto" else None
+    return stages, _STEERING[spec.kind] if budget == "auto" else None
+
+
+def at_full_size(stages: list[Stage]) -> list[Stage]:
+    """The same views with crops enlarged to the input's size, for networks that may take no other."""
+    return [{**each, "output": 1.0} if each["name"] == "crop" else each for each in stages]
+
+
+def uses_flips(spec: InputSpec, options: Training) -> bool:
+    return isinstance(options, Pretraining) and spec.kind == "image" and options.views in ("auto", "expert")
 
 
 def supervised_views(spec: InputSpec) -> list[Stage]:
     """Mild crops only: any other change might be the very thing that the labels tell apart."""
     return [STANDARDISE, stage("crop", sides=(0.8, 1.0), time_only=spec.kind != "image")]
+
+
+def _default_budget(spec: InputSpec, options: Pretraining) -> float | Literal["auto"]:
+    if options.preset == "paper":
+        return _PUBLISHED_BUDGET[spec.kind]
+    # On pictures no viewmaker that was tried repaid its time, so it is left out unless it is asked for.
+    return 0 if spec.kind == "image" and options.views == "auto" and _network_options(options) is None else "auto"
+
+
+def _network_options(options: Pretraining) -> dict[str, Any] | None:
+    """What the user set of the convolutional viewmaker, or None if they did not ask for it."""
+    given = {
+        "blocks": options.blocks,
+        "downsample": options.downsample,
+        "frequency_domain": options.frequency_domain or None,
+    }
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return chosen if chosen or options.viewmaker == "network" else None
 
 
 def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[Stage]:
@@ -43,15 +71,11 @@ def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[
     size = {"budget": budget, "norm": options.norm}
     if options.views == "noise":
         return [stage("noise", **size)]
-    given = {"blocks": options.blocks, "downsample": options.downsample}
-    shape = {name: value for name, value in given.items() if value is not None}
-    shape |= {"frequency_domain": True} if options.frequency_domain else {}
-    if options.preset == "default":
-        if options.viewmaker == "levels" and not shape:
-            channels = spec.shape[1 if spec.kind == "audio" else 0]
-            return [_per_band(spec, stage("levels", channels=channels, **size))]
-        shape = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3, **shape}
-    return [stage("viewmaker", channels=spec.shape[0], dims=len(spec.shape) - 1, **size, **shape)]
+    network = _network_options(options)
+    if options.preset == "default" and network is None:
+        return [_per_band(spec, stage("levels", channels=spec.shape[1 if spec.kind == "audio" else 0], **size))]
+    network = {**({} if options.preset == "paper" else _SMALL_NETWORK), **(network or {})}
+    return [stage("viewmaker", channels=spec.shape[0], dims=len(spec.shape) - 1, **size, **network)]
 
 
 def _per_band(spec: InputSpec, view: Stage) -> Stage:
@@ -60,10 +84,8 @@ def _per_band(spec: InputSpec, view: Stage) -> Stage:
 
 def _crop(spec: InputSpec, flip: float = 0.0) -> Stage:
     if is_picture(spec):
-        # Small crops are cheap and hard, but a tiny picture has no detail to spare.
-        if min(spec.shape[1:]) < 16:
-            return stage("crop", sides=(0.7, 1.0), flip=flip)
-        return stage("crop", sides=(0.35, 0.75), output=0.5, flip=flip)
+        share = crop_share(spec)
+        return stage("crop", sides=(0.35, 0.75) if share < 1 else (0.7, 1.0), output=share, flip=flip)
     if spec.kind == "audio":
         return stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
     return stage("crop", sides=(0.4, 0.6), output=0.5, time_only=True)

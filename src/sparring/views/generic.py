@@ -26,7 +26,8 @@ class Crop(nn.Module):
         """(n, count) places along one axis, from -1 to 1."""
         count = math.ceil(size * self.output)
         steps = (2 * torch.arange(count, device=side.device) + 1) / count - 1
-        return side * steps + (1 - side.abs()) * uniform(side, -1, 1)
+        outermost_centre = 1 - 1 / size
+        return (side * steps + (1 - side.abs()) * uniform(side, -1, 1)).clamp(-outermost_centre, outermost_centre)
 
     def forward(self, x: Tensor) -> Tensor:
         side = uniform(x, *self.sides).flatten(1)
@@ -39,7 +40,7 @@ class Crop(nn.Module):
                 self._positions((side * uniform(side, -0.25, 0.25).exp()).clamp(max=1), x.shape[2]),
             )
         grid = torch.stack(torch.broadcast_tensors(columns[:, None], rows[:, :, None]), -1)
-        view = F.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+        view = F.grid_sample(planes, grid, align_corners=False)
         return view.reshape(*x.shape[:-1], -1) if self.time_only else view
 
 
