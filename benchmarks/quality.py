@@ -2,7 +2,6 @@
 
 import json
 import multiprocessing
-import os
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass
@@ -52,16 +51,15 @@ class Cell:
         return work / ("_".join(map(str, astuple(self))).replace(",", "").replace(" ", "-") + ".json")
 
 
-def _embedder(cell: Cell, train: Samples) -> peers.Embedder:
+def _embedder(cell: Cell, train: Samples, run: Path) -> peers.Embedder:
     if cell.row == "raw input":
         return torch.nn.Flatten()
     if cell.row == "MiniRocket":
         return peers.minirocket(train, cell.seed)
     if cell.row.startswith("lightly"):
         return peers.lightly(train, cell.seed, cell.minutes, our_encoder=cell.row != "lightly")
-    return sparring.pretrain(
-        train, **{"minutes": cell.minutes, "seed": cell.seed, "device": "cpu", **OURS[cell.row]}
-    ).embed
+    options = {"minutes": cell.minutes, "seed": cell.seed, **OURS[cell.row]}
+    return sparring.pretrain(train, run, device="cpu", overwrite=True, **options).embed
 
 
 def _measure(cell: Cell, data: Path, work: Path) -> None:
@@ -71,7 +69,7 @@ def _measure(cell: Cell, data: Path, work: Path) -> None:
     train = load(train_path, paper=cell.row == "published recipe")
     test = load(test_path, spec=train.spec)
     with threadpool_limits(cell.threads):
-        embed = partial(outputs_of, _embedder(cell, train))
+        embed = partial(outputs_of, _embedder(cell, train, cell.path(work).with_suffix("")))
         cpu = torch.device("cpu")
         embedded, truths = embed(test, cpu), datasets.labels_of(cell.dataset, test)
         # `all` is costly on images, so it is taken for one seed, and not through the published ResNet-18.
@@ -117,9 +115,9 @@ def main(
     work: Path,
     *,
     split: Literal["validation", "test"] = "validation",
-    sets: tuple[str, ...] = tuple(datasets.MINUTES),
+    sets: tuple[str, ...] = tuple(datasets.HEADLINE_MINUTES),
     rows: tuple[str, ...] = ROWS,
-    minutes: float = 1.0,
+    minutes: float | None = None,
     seeds: int = 3,
 ) -> None:
     """Print the quality table.
@@ -130,12 +128,22 @@ def main(
         split: What to score. Choose settings on `validation` alone.
         sets: The data sets.
         rows: The rows.
-        minutes: For each row but the headline. They run on one core each, side by side.
+        minutes: For each row but the headline, in place of each data set's own.
         seeds: For the rows that the default is judged against.
     """
-    cores = os.cpu_count() or 1
+    cores = torch.get_num_threads()
     cells = [
-        Cell(split, name, row, *((datasets.MINUTES[name], cores) if row == HEADLINE else (minutes, 1)), seed)
+        Cell(
+            split,
+            name,
+            row,
+            *(
+                (datasets.HEADLINE_MINUTES[name], cores)
+                if row == HEADLINE
+                else (minutes or datasets.SHORT_MINUTES[name], 1)
+            ),
+            seed,
+        )
         for name in sets
         for row in rows
         for seed in range(seeds if row in REPEATED and name != "fashion" else 1)

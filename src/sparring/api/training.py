@@ -24,7 +24,6 @@ from sparring.options import Pretraining, Training
 from sparring.recipes import recipe as recipes
 from sparring.recipes.encoders import describe_encoder
 from sparring.recipes.recipe import Recipe
-from sparring.recipes.views import uses_flips
 from sparring.settings import Reading
 from sparring.storage.run_folder import RunFolder
 from sparring.training.clock import Clock
@@ -113,7 +112,11 @@ def _plan(samples: Samples, options: Training, parent: Model | None) -> tuple[Mo
         description, encoder = parent.architecture.encoder, copy.deepcopy(parent.encoder)
     else:
         name = options.encoder or recipes.default_encoder(spec, options)
-        description = describe_encoder(name, spec, uses_flips(spec, options)) if own is None else {"family": "custom"}
+        description = (
+            describe_encoder(name, spec, recipes.pools_mirror_images(spec, options))
+            if own is None
+            else {"family": "custom"}
+        )
         if options.pretrained and description["family"] != "timm":
             raise SparringError("--pretrained needs --encoder timm:NAME.")
         encoder = build_encoder(description, spec.shape, own, options.pretrained)

@@ -11,7 +11,6 @@ _LARGEST_SIDE_FOR_SMALL_STEM = 64
 
 
 def describe_encoder(name: str, spec: InputSpec, mirrored: bool = False) -> dict[str, Any]:
-    """`mirrored` says that training will treat a picture and its mirror image alike."""
     if name == "small":
         return {"family": "small", **(_small_2d(spec, mirrored) if is_picture(spec) else _small_1d(spec))}
     if resnet := re.fullmatch(r"resnet(18|50)(?:-(small|large))?", name):

@@ -18,6 +18,12 @@ from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
 from sparring.views.budget import Steering
 
+_BATCH_SIZE = {"image": 64, "audio": 64, "series": 96}
+_HEAD_WIDTH = {"image": 128, "audio": 64, "series": 32}
+_TEMPERATURE = {"image": 0.08, "audio": 0.5, "series": 0.7}
+_LEARNING_RATE = {"image": 0.04, "audio": 0.02, "series": 0.02}
+_WEIGHT_DECAY = {"image": 0.1, "audio": 0.0, "series": 0.2}
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -54,6 +60,11 @@ def default_encoder(spec: InputSpec, options: Training) -> str:
     return "small"
 
 
+def pools_mirror_images(spec: InputSpec, options: Training) -> bool:
+    """That a mirror image shows the same thing is knowledge of the domain, which `--views learned` does without."""
+    return isinstance(options, Pretraining) and spec.kind == "image" and options.views in ("auto", "expert")
+
+
 def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) -> tuple[Architecture, Recipe]:
     views, steering = pretraining_views(spec, options)
     if options.preset == "paper":
@@ -61,12 +72,12 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         optimisation = Optimisation("sgd", 0.03, weight_decay=1e-4, schedule="constant")
         recipe = Recipe(options.objective, 256 if spec.kind == "image" else 128, optimisation, 200, (1, 10**9))
     else:
-        width = {"image": 128, "audio": 64, "series": 32}[spec.kind]
-        contrast = Contrast(0.08, views=4) if spec.kind == "image" else Contrast(0.5)
+        width = _HEAD_WIDTH[spec.kind]
+        contrast = Contrast(_TEMPERATURE[spec.kind], views=4 if spec.kind == "image" else 2)
         head = [width]  # the small encoder ends in the head's hidden layer
         if encoder["family"] != "small":
             head, views, contrast = [512, width], at_full_size(views), replace(contrast, views=2)
-        batch_size = 96 if spec.kind == "series" else 64
+        batch_size = _BATCH_SIZE[spec.kind]
         recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature
     alternating = options.update == "alternating"
@@ -84,9 +95,7 @@ def _optimisation(spec: InputSpec, encoder: dict[str, Any], options: Training) -
     gentleness = 10 if options.init or options.pretrained else 1
     if encoder["family"] != "small":
         return Optimisation("adamw", 1e-3 / gentleness, weight_decay=0.05)
-    if spec.kind == "image":
-        return Optimisation("muon", 0.04 / gentleness, weight_decay=0.1)
-    return Optimisation("muon", 0.02 / gentleness)
+    return Optimisation("muon", _LEARNING_RATE[spec.kind] / gentleness, _WEIGHT_DECAY[spec.kind])
 
 
 def _overridden(recipe: Recipe, options: Training) -> Recipe:

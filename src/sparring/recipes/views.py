@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from sparring.data import InputSpec
-from sparring.options import Pretraining, Training
+from sparring.options import Pretraining
 from sparring.recipes.encoders import crop_share, is_picture
 from sparring.views.budget import Steering
 from sparring.views.pipeline import Stage, stage
@@ -14,7 +14,7 @@ _MOST_MIXED_CHANNELS = 32
 _STARTING_BUDGET = 0.05
 _SMALL_NETWORK = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3}
 _PUBLISHED_BUDGET = {"image": 0.05, "audio": 0.05, "series": 0.5}
-_STEERING = {"image": Steering(0.05, 0.5), "audio": Steering(0.005, 0.15), "series": Steering(0.02, 0.5)}
+_STEERING = {"image": Steering(0.05, 0.5), "audio": Steering(0.005, 0.15), "series": Steering(0.03, 0.3)}
 
 
 def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage], Steering | None]:
@@ -36,10 +36,6 @@ def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage
 def at_full_size(stages: list[Stage]) -> list[Stage]:
     """The same views with crops enlarged to the input's size, for networks that may take no other."""
     return [{**each, "output": 1.0} if each["name"] == "crop" else each for each in stages]
-
-
-def uses_flips(spec: InputSpec, options: Training) -> bool:
-    return isinstance(options, Pretraining) and spec.kind == "image" and options.views in ("auto", "expert")
 
 
 def supervised_views(spec: InputSpec) -> list[Stage]:
@@ -103,9 +99,8 @@ def _random(spec: InputSpec, use_domain: bool) -> list[Stage]:
     mixed = spec.shape[0] <= _MOST_MIXED_CHANNELS
     if spec.kind == "image":
         channels = stage("channels", gain=0.1, mix=0.17 * mixed, offset=0.15, shared_gain=0.3, shared_offset=0.4)
-        grey = [stage("grey")] if use_domain and spec.shape[0] == 3 else []
-        return [STANDARDISE, _crop(spec, flip=0.5 * use_domain), channels, *grey]
-    channels = stage("channels", gain=0.2, mix=0.3 * mixed, rotate=0.3 * mixed, shared_gain=0.2)
+        return [STANDARDISE, _crop(spec), channels]
+    channels = stage("channels", gain=0.1, mix=0.45 * mixed, rotate=0.5 * mixed)
     return [STANDARDISE, _crop(spec), channels]
 
 
