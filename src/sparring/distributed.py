@@ -11,6 +11,10 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 
+def launched() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
 def active() -> bool:
     return dist.is_available() and dist.is_initialized()
 
@@ -26,7 +30,7 @@ def world_size() -> int:
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
     """Join the group that `torchrun` describes, unless there is none or the caller already has."""
-    if active() or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if active() or not launched():
         yield
         return
     if device.type == "cuda":

@@ -219,3 +219,48 @@ def test_unclear_tables_name_the_cause(tmp_path, text, cause):
     (tmp_path / "a.txt").write_text(text)
     with pytest.raises(SparringError, match=cause):
         load(tmp_path)
+
+
+def test_a_dead_channel_without_a_header_is_no_label(tmp_path):
+    for name in "abc":
+        frame = motion(steps())
+        save(frame.assign(y=0) if name == "a" else frame, tmp_path / f"{name}.csv", header=False)
+    samples = load(tmp_path)
+    assert (samples.spec.channels, samples.skipped) == (("2", "3", "4"), [])
+    assert load(tmp_path / "a.csv", spec=samples.spec).batch(slice(1))[0, 1].max() == 0
+
+
+def test_time_stamps_are_found_under_any_name(tmp_path):
+    frame = motion(steps()).drop(columns="time").assign(utc=1_700_000_000_000 + 20 * np.arange(400))
+    spec = load(save(frame, tmp_path / "a.csv")).spec
+    assert (spec.channels, spec.rate) == (("x", "y", "z"), 50)
+
+
+@pytest.mark.parametrize(
+    ("folders", "labels"),
+    [
+        (["accel", "brake", "turn"], ["accel", "brake", "turn"]),
+        (["bus/0", "car/0", "train/0", "train/1"], ["bus", "car", "train"]),
+        (["invalid", "valid"], ["invalid", "valid"]),
+        (["train/run", "train/sit", "test/sit", "extra"], ["extra", "run", "sit"]),
+    ],
+)
+def test_a_class_may_be_named_like_a_sensor_or_a_split(tmp_path, folders, labels):
+    for folder in folders:
+        save(motion(steps()), tmp_path / folder / "a.csv")
+    assert sorted(load(tmp_path).table()["label"].unique()) == labels
+
+
+def test_a_placeholder_value_does_not_flatten_its_channel(tmp_path, clean):
+    frame = motion(steps())
+    frame.loc[5, "x"] = -9999
+    np.testing.assert_allclose(load(save(frame, tmp_path / "a.csv")).spec.std, clean.spec.std, rtol=0.05)
+
+
+def test_labels_that_cannot_apply_are_refused(tmp_path):
+    path = save(motion(steps()).assign(state=np.arange(400) // 200), tmp_path / "a.csv")
+    with pytest.raises(SparringError, match="Pretrain it again with --label-column state"):
+        load(path, Reading(label_column="state"), spec=load(path).spec)
+    (tmp_path / "spans.csv").write_text("file,start,end,label\na.csv,2,4,fall\n")
+    with pytest.raises(SparringError, match="time spans"):
+        load(path, Reading(labels=tmp_path / "spans.csv"))

@@ -87,7 +87,7 @@ def test_mistakes_are_named():
 
 @pytest.mark.parametrize("start", [0.005, 0.5])
 def test_steering_finds_the_budget_that_gives_the_target(start):
-    steering, budget = Steering(target=0.02, highest=0.5), torch.tensor(start)
+    steering, budget = Steering(target=0.02, lowest=0.005, highest=0.5), torch.tensor(start)
     for _ in range(500):
         budget = steering.next_budget(budget, confusion=(2 * budget**2).clamp(max=0.5))
     assert budget.item() == pytest.approx(0.1, rel=0.01)

@@ -24,13 +24,13 @@ class _RawInput(Encoder):
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         shrink = max(math.prod(shape) / _MOST_RAW_VALUES, 1) ** (1 / (len(shape) - 1))
-        sides = (1, *shape[1:])[-2:]
+        self.sides = sides = (1, *shape[1:])[-2:]
         self.cell = [min(math.ceil(shrink), side) for side in sides]
         cells = math.prod(math.ceil(side / cell) for side, cell in zip(sides, self.cell, strict=True))
         self.width = self.embedding_width = shape[0] * cells
 
     def feature_map(self, x: Tensor) -> Tensor:
-        return F.avg_pool2d(as_planes(x), self.cell, ceil_mode=True)
+        return F.avg_pool2d(F.interpolate(as_planes(x), self.sides, mode="bilinear"), self.cell, ceil_mode=True)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.feature_map(x).flatten(1)

@@ -97,6 +97,10 @@ def read_arrays(source: Any, request: Request) -> Decoded:
             f"x has shape {x.shape}, which is {channels} channels of {steps} time steps. "
             "If time comes before channels, use x.transpose(0, 2, 1)."
         )
+    if not spec and steps < channels:
+        request.report.note(
+            f"x is read as {channels} channels of {steps} time steps; if time comes first, use x.transpose(0, 2, 1)"
+        )
     spec = series_spec(channels, steps, request.paper, spec)
     if not request.spec:
         spec = replace(spec, rate=request.reading.rate)

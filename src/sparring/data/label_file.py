@@ -48,6 +48,12 @@ def read_label_file(table: pd.DataFrame, request: Request) -> dict[str, pd.Serie
         else:
             listed = some(filter(None, keys)) or "nothing"
             raise SparringError(f"it lists {listed}, but the data has {some(table['id'])}")
+        spans = [column for column in columns if name_key(column).startswith(("start", "end", "onset", "offset"))]
+        if len(spans) > 1 and "recording" in table and name != "id":
+            raise SparringError(
+                f"its columns {some(spans)} suggest time spans, but a row labels a whole file. "
+                "Put the labels in a column of the recordings, or remove those columns"
+            )
         if unknown := [key for key in keys if key and key not in targets]:
             request.report.note(f"{path.name} lists files that are not in the data", *unknown)
         return {role: _assign(keys, columns[name], targets, table) for role, name in wanted.items()}

@@ -82,7 +82,7 @@ def _refuse_unused(option: str, column: str | None) -> None:
 def _folder_labels(names: pd.Series) -> pd.Series:
     """The highest folder at which paths differ, train/test folders aside."""
     codes, paths = pd.factorize(names)
-    folders = [[part for part in path.split("/")[:-1] if part.lower() not in SPLIT_FOLDERS] for path in paths]
+    folders = _without_split_folders([path.split("/")[:-1] for path in paths])
     labels: list[str | None] = [None] * len(paths)
     for depth in range(max(map(len, folders), default=0)):
         level = [parts[depth] if len(parts) > depth else None for parts in folders]
@@ -90,6 +90,19 @@ def _folder_labels(names: pd.Series) -> pd.Series:
             labels = [None if name and name.lower() in UNLABELLED_FOLDERS else name for name in level]
             break
     return pd.Series(np.array([*labels, None], dtype=object)[codes])
+
+
+def _without_split_folders(folders: list[list[str]]) -> list[list[str]]:
+    """`train` is a split beside `test`, or above the classes; beside `bus` and `car` it is a class."""
+    depth = 0
+    while deepest := {parts[depth]: len(parts) for parts in sorted(folders, key=len) if len(parts) > depth}:
+        splits = {name for name in deepest if name.lower() in SPLIT_FOLDERS}
+        others = [levels for name, levels in deepest.items() if name.lower() not in SPLIT_FOLDERS | UNLABELLED_FOLDERS]
+        if splits and (len(splits) > len(others) or max(deepest[name] for name in splits) > max(others)):
+            folders = [[part for i, part in enumerate(parts) if i != depth or part not in splits] for parts in folders]
+        else:
+            depth += 1
+    return folders
 
 
 def _pattern_groups(files: pd.Series, pattern: str) -> pd.Series:

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+# The share of a signal's power that resampling may discard without a note.
+MUCH_LOST = 0.25
+
 # Beyond this a value is infinite or a no-data marker, such as the -3.4e38 of GeoTIFF.
 LARGEST = 1e30
 

@@ -11,6 +11,7 @@ from sparring.networks.encoder import Encoder
 from sparring.networks.layout import as_planes, extent
 
 _MOST_PATCH_VALUES = 20_000_000
+_ORDINARY_DEVIATIONS = 20
 
 
 def _cell_means(planes: Tensor, rows: int, columns: int) -> Tensor:
@@ -57,6 +58,8 @@ class ValueAndShape(nn.Module):
         self.width, self.least_spread = 2 * channels, least_spread
 
     def forward(self, x: Tensor) -> Tensor:
+        ordinary = x.clamp(-_ORDINARY_DEVIATIONS, _ORDINARY_DEVIATIONS)
+        x = ordinary + (x - ordinary).asinh()  # so that one wild reading cannot swamp a batch's statistics
         centred = x - x.mean(3, keepdim=True)
         spread = (centred.square().mean(3, keepdim=True) + self.least_spread**2).sqrt()
         return as_planes(torch.cat([x, centred / spread], 1))

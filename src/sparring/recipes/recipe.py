@@ -18,7 +18,8 @@ from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
 from sparring.views.budget import Steering
 
-_BATCH_SIZE = {"image": 64, "audio": 64, "series": 96}
+_BATCH_SIZE = 64
+_VIEWS = {"image": 4, "audio": 2, "series": 4}
 _HEAD_WIDTH = {"image": 128, "audio": 64, "series": 32}
 _TEMPERATURE = {"image": 0.08, "audio": 0.5, "series": 0.7}
 _LEARNING_RATE = {"image": 0.04, "audio": 0.02, "series": 0.02}
@@ -73,11 +74,11 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         recipe = Recipe(options.objective, 256 if spec.kind == "image" else 128, optimisation, 200, (1, 10**9))
     else:
         width = _HEAD_WIDTH[spec.kind]
-        contrast = Contrast(_TEMPERATURE[spec.kind], views=4 if spec.kind == "image" else 2)
+        contrast = Contrast(_TEMPERATURE[spec.kind], _VIEWS[spec.kind])
         head = [width]  # the small encoder ends in the head's hidden layer
         if encoder["family"] != "small":
             head, views, contrast = [512, width], at_full_size(views), replace(contrast, views=2)
-        batch_size = _BATCH_SIZE[spec.kind]
+        batch_size = _BATCH_SIZE
         recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature
     alternating = options.update == "alternating"
@@ -86,7 +87,7 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
 
 
 def supervised(spec: InputSpec, encoder: dict[str, Any], options: Training) -> tuple[Architecture, Recipe]:
-    recipe = Recipe("supervised", 64, _optimisation(spec, encoder, options), 15, (100, 4000))
+    recipe = Recipe("supervised", _BATCH_SIZE, _optimisation(spec, encoder, options), 15, (100, 4000))
     return Architecture(encoder, views=supervised_views(spec)), _overridden(recipe, options)
 
 

@@ -14,7 +14,11 @@ _MOST_MIXED_CHANNELS = 32
 _STARTING_BUDGET = 0.05
 _SMALL_NETWORK = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3}
 _PUBLISHED_BUDGET = {"image": 0.05, "audio": 0.05, "series": 0.5}
-_STEERING = {"image": Steering(0.05, 0.5), "audio": Steering(0.005, 0.15), "series": Steering(0.03, 0.3)}
+_STEERING = {
+    "image": Steering(target=0.05, lowest=0.01, highest=0.5),
+    "audio": Steering(target=0.005, lowest=0.01, highest=0.15),
+    "series": Steering(target=0.04, lowest=0.05, highest=0.2),
+}
 
 
 def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage], Steering | None]:
@@ -26,8 +30,8 @@ def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage
     perturbation = _perturbation(spec, options, _STARTING_BUDGET if budget == "auto" else budget)
     if paper and spec.kind == "image":
         stages = [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
-    elif paper or options.views == "noise":
-        stages = [STANDARDISE, *([] if paper else [_crop(spec)]), *perturbation]
+    elif paper:
+        stages = [STANDARDISE, *perturbation]
     else:
         stages = [*_random(spec, use_domain=options.views == "auto"), *perturbation]
     return stages, _STEERING[spec.kind] if budget == "auto" else None
@@ -84,7 +88,8 @@ def _crop(spec: InputSpec, flip: float = 0.0) -> Stage:
         return stage("crop", sides=(0.35, 0.75) if share < 1 else (0.7, 1.0), output=share, flip=flip)
     if spec.kind == "audio":
         return stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
-    return stage("crop", sides=(0.4, 0.6), output=0.5, time_only=True)
+    # Short, so that they seldom overlap: long runs otherwise learn to match the noise that two views share.
+    return stage("crop", sides=(0.25, 0.4), output=0.33, time_only=True)
 
 
 def _random(spec: InputSpec, use_domain: bool) -> list[Stage]:

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from sparring import distributed
 from sparring.errors import SparringError
 
 
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` takes CUDA, then MPS, then the CPU. Under `torchrun` each process takes its own card."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        mps = torch.backends.mps.is_available() and not distributed.launched()
+        name = "cuda" if torch.cuda.is_available() else "mps" if mps else "cpu"
     if name == "cuda":
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
@@ -29,6 +31,8 @@ def seeded(device: torch.device, *keys: int) -> Iterator[None]:
     on_cpu = device.type == "cpu"
     with torch.random.fork_rng([] if on_cpu else [device], device_type=device.type):
         torch.default_generator.manual_seed(seed)
-        if not on_cpu:
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        elif not on_cpu:
             torch.get_device_module(device).manual_seed(seed)
         yield

@@ -19,12 +19,15 @@ _MOST_BYTES_IN_MEMORY = 2**26
 @contextmanager
 def evaluating(network: nn.Module, device: torch.device) -> Iterator[None]:
     """Lend `network` to `device` in evaluation mode, and hand it back as it was."""
-    home, was_training = next(network.parameters(), torch.empty(0)).device, network.training
+    home = next(network.parameters(), torch.empty(0)).device
+    modes = {module: module.training for module in network.modules()}
     try:
         network.to(device).eval()
         yield
     finally:
-        network.to(home).train(was_training)
+        network.to(home)
+        for module, training in modes.items():
+            module.training = training
 
 
 def _zeros(rows: int, width: int) -> np.ndarray:

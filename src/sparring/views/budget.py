@@ -10,7 +10,6 @@ Norm = Literal["l1", "l2"]
 
 _GROWTH_PER_STEP = 0.02
 _FASTEST_FALL = 4.0
-_LOWEST_BUDGET = 0.005
 
 
 def project(delta: Tensor, budget: float | Tensor, norm: Norm = "l1") -> Tensor:
@@ -55,9 +54,10 @@ class Steering:
     """Holds the confusion rate at `target`: the budget grows while views are easy and falls when they are hard."""
 
     target: float
+    lowest: float
     highest: float
 
     def next_budget(self, budget: Tensor, confusion: Tensor, steps: int = 1) -> Tensor:
         # It may fall faster than it grows, since too much budget stops learning and too little only slows it.
         ease = (1 - confusion / self.target).clamp(min=-_FASTEST_FALL)
-        return (budget * torch.exp(steps * _GROWTH_PER_STEP * ease)).clamp(_LOWEST_BUDGET, self.highest)
+        return (budget * torch.exp(steps * _GROWTH_PER_STEP * ease)).clamp(self.lowest, self.highest)

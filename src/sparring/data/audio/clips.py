@@ -16,10 +16,10 @@ from sparring.data.cache import Writer
 from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
+from sparring.data.values import MUCH_LOST
 from sparring.errors import SparringError
 
 MAX_HOURS = 24
-MUCH_LOST = 0.25
 LOUDEST = 1e10
 SILENT_POWER = 1e-8
 

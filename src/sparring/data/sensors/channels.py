@@ -31,7 +31,7 @@ def common_channels(recordings: list[Recording], report: Report) -> tuple[str, .
             f"The recordings do not share their channels: {described}. Files are merged into one "
             "recording if their names differ only in the sensor, as walk_acc.csv and walk_gyro.csv do."
         )
-    return channels
+    return tuple(sorted(channels, key=int)) if all(map(str.isdigit, channels)) else channels
 
 
 def has_channels(recording: Recording, wanted: tuple[str, ...]) -> bool:

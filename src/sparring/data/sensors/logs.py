@@ -9,19 +9,21 @@ import pyarrow.compute as pc
 from sparring.data.report import Report, some
 from sparring.data.sensors.clock import Clock, is_time_of_day, read_clock
 from sparring.data.sensors.header import find_header
-from sparring.data.sensors.names import (
-    is_annotation,
-)
+from sparring.data.sensors.names import is_annotation
 from sparring.data.sensors.numbers import as_numbers, is_text
 from sparring.data.sensors.roles import Columns, coded, is_time_column, looks_like_labels, refuse_interleaved
 from sparring.data.tables import find_column, name_key, read_columns
 from sparring.data.values import as_float32
 from sparring.errors import SparringError
 
+NOT_CHANNELS = "Columns of text, labels or ids are not channels"
+
 
 @dataclass(frozen=True)
 class Log:
     channels: dict[str, np.ndarray]
+    label_like: list[str]
+    """Channels that look like labels in this file, as a dead sensor does too."""
     clock: Clock | None
     marks: dict[str, tuple[np.ndarray, list[str | None]]]
     """For `label` and `group`: each row's code, and the text of each code."""
@@ -43,19 +45,21 @@ def read_log(path: Path, marked: dict[str, str]) -> Log:
     times = {name: cells for name, cells in columns.items() if is_time_column(name, cells)}
     if nameless := [name for name in times if name.isdigit()]:
         report.note("Without a header, these columns are taken as time because they rise", *nameless)
-    channels = {}
+    channels, label_like = {}, []
     for name, cells in columns.items():
         if name in times:
             continue
         numbers = None if is_annotation(name) else as_numbers(cells, name, report)
         if numbers is None or looks_like_labels(name, numbers, columns):
             refuse_interleaved(name, cells, "group" in marks)
-            report.note("Columns of text, labels or ids are not channels", name)
-        else:
-            channels[name] = as_float32(numbers)
-    if not any(np.isfinite(values).any() for values in channels.values()):
+            if numbers is None:
+                report.note(NOT_CHANNELS, name)
+                continue
+            label_like.append(name)
+        channels[name] = as_float32(numbers)
+    if not any(np.isfinite(values).any() for name, values in channels.items() if name not in label_like):
         raise SparringError(f"it has no column of measurements, so it is text or labels; it has {some(names, 8)}")
-    return Log(channels, _finest_clock(times, report), marks, names, report)
+    return Log(channels, label_like, _finest_clock(times, report), marks, names, report)
 
 
 def _without_blank_rows(columns: Columns) -> Columns:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 
 TIME_UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
@@ -96,14 +97,30 @@ def sensor_in(name: str) -> tuple[str, str]:
     return "", text
 
 
-def sensor_and_rest(path: str) -> tuple[str, str]:
-    """The sensor that a file's path names, and the path without it, which names the recording."""
-    *folders, stem = path.rpartition(".")[0].split("/")
-    sensor, rest = sensor_in(stem)
-    for folder in reversed(folders):
-        named, others = sensor_in(folder)
-        if named and not others and "^" not in SENSORS.get(named, "") and sensor in ("", named):
-            sensor = named
-            folders.remove(folder)
-            break
-    return (sensor, "/".join([*folders, rest])) if sensor else ("", path)
+def _folder_sensor(folder: str) -> str:
+    sensor, others = sensor_in(folder)
+    return sensor if not others and "^" not in SENSORS.get(sensor, "") else ""
+
+
+def sensors_and_rests(paths: list[str]) -> dict[str, tuple[str, str]]:
+    """The sensor that each file's path names, and the path without it, which names the recording."""
+    siblings: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for path in paths:
+        folders = path.split("/")[:-1]
+        for depth, folder in enumerate(folders):
+            siblings[tuple(folders[:depth])].add(folder)
+    # Beside `gyro`, a folder `accel` is a sensor; beside `brake` and `turn` it is a class.
+    of_sensors = {at for at, names in siblings.items() if sum(map(bool, map(_folder_sensor, names))) > len(names) / 2}
+
+    def split(path: str) -> tuple[str, str]:
+        *folders, stem = path.rpartition(".")[0].split("/")
+        sensor, rest = sensor_in(stem)
+        for depth in reversed(range(len(folders))):
+            named = _folder_sensor(folders[depth])
+            if named and tuple(folders[:depth]) in of_sensors and sensor in ("", named):
+                sensor = named
+                del folders[depth]
+                break
+        return (sensor, "/".join([*folders, rest])) if sensor else ("", path)
+
+    return {path: split(path) for path in paths}

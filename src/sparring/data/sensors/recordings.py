@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.data.report import Report
 from sparring.data.sensors.clock import EPOCH_SECONDS
-from sparring.data.sensors.names import is_bare_axis, sensor_and_rest, sensor_in
+from sparring.data.sensors.names import is_bare_axis, sensor_in, sensors_and_rests
 from sparring.data.sensors.streams import Stream
 from sparring.data.tables import name_key
 
@@ -25,7 +25,7 @@ class Recording:
 
 def gather(streams: list[Stream], report: Report) -> list[Recording]:
     """Files merge if their paths differ only in the sensor named, or if in a folder no two share a column."""
-    sensors = {stream.file: sensor_and_rest(stream.file) for stream in streams}
+    sensors = sensors_and_rests([stream.file for stream in streams])
     by_folder = defaultdict(list)
     for stream in streams:
         by_folder[stream.file.rpartition("/")[0]].append(stream)

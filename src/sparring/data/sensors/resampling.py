@@ -9,10 +9,10 @@ from sparring.data.report import Report
 from sparring.data.sensors.recordings import Recording, Source
 from sparring.data.sensors.streams import UNMARKED, Stream
 from sparring.data.sensors.timing import LONGEST_FILLED_GAP, in_time_order, runs, unbroken
+from sparring.data.values import MUCH_LOST
 from sparring.errors import SparringError
 
 MOST_UPSAMPLING = 20
-MUCH_LOST = 0.25
 FILTER_MARGIN = 64
 
 

@@ -36,7 +36,9 @@ def coded(cells: pa.ChunkedArray) -> tuple[np.ndarray, list[str | None]]:
 def is_time_column(name: str, cells: pa.ChunkedArray) -> bool:
     if looks_dated(cells) or is_only_time(name):
         return True
-    if not is_time(name) and not may_be_time(name):
+    first = as_numbers(cells[:100], name, Report())
+    stamps = first is not None and bool((first >= SMALLEST_STAMP).any())
+    if not (is_time(name) or stamps or (may_be_time(name) and (name == "1" or not name.isdigit()))):
         return False
     numbers = as_numbers(cells[:SAMPLED_ROWS], name, Report())
     steps = np.diff(numbers[np.isfinite(numbers)]) if numbers is not None else np.empty(0)
@@ -44,8 +46,6 @@ def is_time_column(name: str, cells: pa.ChunkedArray) -> bool:
         return is_time(name)
     if is_time(name):  # unlike a measured `reaction time`, a clock runs one way
         return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.75)
-    if name.isdigit() and name != "1" and numbers is not None and np.nanmin(numbers) < SMALLEST_STAMP:
-        return False
     return bool(np.mean(steps >= 0) >= RISING_SHARE and np.mean(steps > 0) >= 0.5)
 
 

@@ -1,5 +1,6 @@
 """All sensor files parsed once into the cache, each as one stream of rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from sparring.data.cache import Entry, Writer
 from sparring.data.parallel import THREADS, decode_each
 from sparring.data.report import some
 from sparring.data.request import Request
-from sparring.data.sensors.logs import Log, read_log
+from sparring.data.sensors.logs import NOT_CHANNELS, Log, read_log
 from sparring.data.sensors.timing import native_period
 from sparring.errors import SparringError
 
@@ -43,7 +44,15 @@ def read_streams(request: Request) -> tuple[list[Stream], dict[str, list[str]]]:
     """The streams, and the texts of the labels and groups in them."""
     marked = marked_columns(request)
     entry = request.cached(["streams", marked], lambda writer: _build(writer, marked, request))
-    return [_stream(facts, entry) for facts in entry.facts["streams"]], entry.facts["texts"]
+    stored = entry.facts["streams"]
+    present = Counter(name for facts in stored for name in facts["channels"])
+    label_like = Counter(name for facts in stored for name in facts["label_like"])
+    known = request.spec.channels if request.spec else ()
+    labels = [name for name, count in label_like.items() if count > present[name] / 2 and name not in known]
+    if labels:
+        request.report.note(NOT_CHANNELS, *labels)
+    streams = [_stream(facts, entry, labels) for facts in stored if facts["channels"].keys() - set(labels)]
+    return streams, entry.facts["texts"]
 
 
 def _build(writer: Writer, marked: dict[str, str], request: Request) -> dict[str, Any]:
@@ -74,6 +83,7 @@ def _store(name: str, log: Log, codes: dict[str, dict[str, int]], writer: Writer
         "file": name,
         "rows": len(next(iter(log.channels.values()))),
         "channels": {channel: writer.append("values", values) for channel, values in log.channels.items()},
+        "label_like": log.label_like,
         "empty": [channel for channel, values in log.channels.items() if np.isnan(values).all()],
         "origin": log.clock.origin if log.clock else 0.0,
         "seconds": log.clock and writer.append("seconds", log.clock.seconds),
@@ -90,13 +100,13 @@ def _largest_group(log: Log) -> np.ndarray | slice:
     return codes == np.bincount(codes).argmax()
 
 
-def _stream(facts: dict[str, Any], entry: Entry) -> Stream:
+def _stream(facts: dict[str, Any], entry: Entry, labels: list[str]) -> Stream:
     def column(array: str, start: int) -> np.ndarray:
         return entry.arrays[array][start : start + facts["rows"]]
 
     return Stream(
         facts["file"],
-        {name: column("values", start) for name, start in facts["channels"].items()},
+        {name: column("values", start) for name, start in facts["channels"].items() if name not in labels},
         facts["empty"],
         facts["origin"],
         None if facts["seconds"] is None else column("seconds", facts["seconds"]),

@@ -16,6 +16,7 @@ from sparring.data.sensors.recordings import Recording, gather, usual_rate
 from sparring.data.sensors.resampling import stretches
 from sparring.data.sensors.streams import marked_columns, read_streams
 from sparring.data.sensors.windowing import default_window, place_windows, step_positions, window_labels
+from sparring.data.tables import name_key
 from sparring.errors import SparringError
 
 
@@ -68,6 +69,11 @@ def read(request: Request) -> Decoded:
 def _channels(recordings: list[Recording], request: Request) -> tuple[str, ...]:
     model = request.spec
     if model and model.channels:
+        for role, name in marked_columns(request).items():
+            if name_key(name) in map(name_key, model.channels):
+                raise SparringError(
+                    f"The model took the column {name} for a channel. Pretrain it again with --{role}-column {name}."
+                )
         return model.channels
     channels = common_channels(recordings, request.report)
     if model and len(channels) != model.shape[0]:
