@@ -49,7 +49,7 @@ def test_demo_beats_its_controls(command):
 
 
 def test_flags_win_over_a_config_file(command):
-    Path("a.toml").write_text('steps = 3\nbatch_size = 4\nbudget = "auto"\nobjective = "instdisc"\n')
+    Path("a.toml").write_text('minutes = 3\nbatch_size = 4\nbudget = "auto"\nobjective = "instdisc"\n')
     figures = json.loads(command("pretrain waves.npz --out run --config a.toml --steps 1 --json"))
     assert (figures["steps"], figures["method"]) == (1, "instdisc")
     assert json.loads(Path("run/config.json").read_text())["recipe"]["batch_size"] == 4
@@ -68,6 +68,7 @@ def test_flags_win_over_a_config_file(command):
         ("pretrain waves.npz --out new --steps -1", "at least 0"),
         ("pretrain waves.npz --out new --budget lots", "lots"),
         ("pretrain waves.npz --out new --views expert --budget 0.1", "--budget"),
+        ("pretrain waves.npz --out new --views noise --blocks 0", "do not apply"),
         ("pretrain waves.npz --out new --encoder vgg", "vgg"),
         ("pretrain waves.npz --out new --device abacus", "abacus"),
         ("pretrain waves.npz --out new --config typo.toml", "stpes"),

@@ -73,7 +73,7 @@ class Model(nn.Module):
         return model
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         check_output(folder, overwrite, folder=True)
         # Copies, since safetensors refuses channels-last and tied tensors.
         weights = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}

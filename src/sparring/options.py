@@ -8,6 +8,8 @@ from typing import Literal, get_args, get_origin
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
+MAX_BLOCKS = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Running(Reading):
@@ -109,7 +111,7 @@ class Pretraining(Training):
     """`alternating` is the published update: a separate pass for the viewmaker."""
     temperature: float | None = None
     """Of the contrastive loss."""
-    viewmaker: Literal["levels", "network"] = "levels"
+    viewmaker: Literal["auto", "levels", "network"] = "auto"
     """What learns the views: a constant for each channel, or the convolutional network. Its options imply it."""
     norm: Literal["l1", "l2"] = "l1"
     """How the viewmaker's budget is measured."""
@@ -128,9 +130,23 @@ class Pretraining(Training):
             self._require(0, "budget")
         if self.views == "expert" and self.budget is not None:
             raise SparringError("--budget does not apply to --views expert.")
+        if self.asks_for_viewmaker and (self.views in ("expert", "noise") or self.budget == 0):
+            raise SparringError("The viewmaker's options do not apply to --views expert, --views noise or --budget 0.")
+        if self.viewmaker == "levels" and (self.network_options or self.preset == "paper"):
+            raise SparringError("--preset paper, --blocks, --downsample and --frequency-domain need the network.")
         self._require(1e-3, "temperature")
-        self._require(0, "blocks", most=5)
+        self._require(0, "blocks", most=MAX_BLOCKS)
         self._require(1, "downsample")
+
+    @property
+    def network_options(self) -> dict[str, int]:
+        """What was set of the convolutional viewmaker."""
+        given = {name: getattr(self, name) for name in ("blocks", "downsample", "frequency_domain")}
+        return {name: value for name, value in given.items() if value is not None and value is not False}
+
+    @property
+    def asks_for_viewmaker(self) -> bool:
+        return bool(self.network_options) or self.viewmaker != "auto" or self.update == "alternating"
 
 
 def _flag(name: str) -> str:

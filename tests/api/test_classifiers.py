@@ -52,6 +52,12 @@ def test_the_saved_classifier_scores_what_probe_reported(request, tmp_path, kind
     assert result["accuracy"] == sparring.evaluate(tmp_path / "classifier", test)["accuracy"] >= 90
     assert set(result["controls"]) == {"untrained", "raw_input"}
     np.testing.assert_array_equal(sparring.embed(result.classifier, test), before)
+    assert not any(module.training for module in model.modules())
+
+
+def test_test_series_may_have_another_length(waves):
+    longer = {"x": np.tile(waves["x"], 2), "y": waves["y"]}
+    assert sparring.probe(sparring.pretrain(waves, steps=0), waves, longer)["accuracy"] == 100
 
 
 def test_the_untrained_control_is_the_run_at_step_zero(waves, rng):

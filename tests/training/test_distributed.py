@@ -30,7 +30,8 @@ def test_two_processes_give_the_gradients_of_one_and_stay_in_step(waves_file, tm
         torch.testing.assert_close(first[name]["gradients"], expected["gradients"], rtol=1e-3, atol=1e-3 * largest)
         for key in expected["state"]:
             if key.endswith(("bank", "budget", "running_mean", "running_var")):
-                torch.testing.assert_close(first[name]["state"][key], expected["state"][key], rtol=0.02, atol=0.02)
+                slack = 0 if key.endswith("budget") else 0.02
+                torch.testing.assert_close(first[name]["state"][key], expected["state"][key], rtol=1e-3, atol=slack)
 
 
 def test_the_command_runs_under_torchrun(waves_file, tmp_path):

@@ -129,3 +129,19 @@ def test_data_in_memory_is_passed_again(waves, tmp_path):
     with pytest.raises(SparringError, match="in memory"):
         sparring.resume(tmp_path / "run")
     assert sparring.resume(tmp_path / "run", waves).info["steps"] == 22
+
+
+def test_a_labels_file_moves_with_its_data(waves_file, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "data").mkdir()
+    waves_file.rename(tmp_path / "data" / "waves.npz")
+    (tmp_path / "data" / "labels.csv").write_text("id,label\n0,a\n1,b\n2,a\n")
+    stopped_run(sparring.train, "~/data", "~/run", labels="~/data/labels.csv")
+    assert sparring.resume(tmp_path / "run", (tmp_path / "data").rename(tmp_path / "moved")).info["finished"]
+
+
+def test_resuming_a_finished_run_changes_nothing(waves_file, tmp_path):
+    info = sparring.pretrain(waves_file, tmp_path / "run", steps=30, views="noise", budget=100).info
+    assert info["problem"]
+    assert sparring.resume(tmp_path / "run").info == info

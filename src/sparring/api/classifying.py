@@ -1,6 +1,5 @@
 """`predict` and `evaluate`: using a classifier."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 from sparring.analysis.labels import UNKNOWN_CLASS, class_indices, require_known_labels
 from sparring.api.models import ModelLike, open_model
 from sparring.api.outputs import check_file, identity_columns, write_table
-from sparring.api.reading import Data, Location, read
+from sparring.api.reading import Data, Location, as_path, read
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.model import Model
@@ -26,7 +25,7 @@ def predict(model: ModelLike, data: Data, out: Location | None = None, **options
     """
     chosen = Embedding(**options)
     if out is not None:
-        check_file(Path(out), (".csv", ".parquet"), chosen.overwrite, data)
+        check_file(as_path(out), (".csv", ".parquet"), chosen.overwrite, data)
     classifier = _open_classifier(model)
     samples = read(data, chosen, classifier.spec)
     logits = _logits(classifier, samples, chosen, per_window=chosen.per_window)
@@ -34,7 +33,7 @@ def predict(model: ModelLike, data: Data, out: Location | None = None, **options
     table = identity_columns(samples.table(chosen.per_window))
     table["class"], table["confidence"] = np.array(classifier.classes)[index.numpy()], confidence.numpy()
     if out is not None:
-        write_table(Path(out), [table])
+        write_table(as_path(out), [table])
     return table
 
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 from sparring.api.classifying import evaluate, predict
 from sparring.api.embedding import embed
 from sparring.api.probing import probe
-from sparring.api.reading import Location
+from sparring.api.reading import Location, as_path
 from sparring.api.training import pretrain
 from sparring.storage.files import check_output
 
@@ -25,7 +25,7 @@ def demo(out: Location | None = None, *, steps: int = 300, overwrite: bool = Fal
     The data, the run, the embeddings, the classifier and its predictions are kept in `out` if it is given.
     """
     with ExitStack() as stack:
-        folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        folder = as_path(out or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         check_output(folder, overwrite, folder=True)
         train, test = _write_digits(folder)
         model = pretrain(train, folder / "run", views="learned", steps=steps, overwrite=overwrite)

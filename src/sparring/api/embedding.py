@@ -1,13 +1,12 @@
 """`embed`: one vector for each sample."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.api.models import ModelLike, model_and_samples
 from sparring.api.outputs import check_file, write_embeddings
-from sparring.api.reading import Data, Location
+from sparring.api.reading import Data, Location, as_path
 from sparring.options import Embedding
 from sparring.training.devices import choose_device
 from sparring.training.inference import evaluating, outputs_of
@@ -20,11 +19,11 @@ def embed(model: ModelLike, data: Data, out: Location | None = None, **options: 
     """
     chosen = Embedding(**options)
     if out is not None:
-        check_file(Path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, data)
+        check_file(as_path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, data)
     device = choose_device(chosen.device)
     opened, samples = model_and_samples(model, data, chosen)
     with evaluating(opened, device):
         embeddings = outputs_of(opened.embed, samples, device, per_window=chosen.per_window)
     if out is not None:
-        write_embeddings(Path(out), embeddings, samples.table(chosen.per_window))
+        write_embeddings(as_path(out), embeddings, samples.table(chosen.per_window))
     return embeddings

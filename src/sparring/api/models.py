@@ -2,14 +2,13 @@
 
 import copy
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from sparring.api.reading import Data, Location, read
+from sparring.api.reading import Data, Location, as_path, read
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.model import Architecture, Model
@@ -23,7 +22,7 @@ _VALUES_TO_START_FROM = 2**20
 
 def load(folder: Location, encoder: nn.Module | None = None) -> Model:
     """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
-    return Model.load(Path(folder), encoder)
+    return Model.load(as_path(folder), encoder)
 
 
 def open_model(model: Any) -> Model:

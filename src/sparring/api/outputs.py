@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sparring.api.reading import Data
+from sparring.api.reading import Data, as_path
 from sparring.data.formulas import escaped
 from sparring.errors import SparringError
 from sparring.storage.files import check_output, replacing
@@ -19,7 +19,7 @@ _VALUES_IN_A_PART = 2**22
 def check_file(path: Path, suffixes: tuple[str, ...], overwrite: bool, data: Data) -> None:
     if path.suffix.lower() not in suffixes:
         raise SparringError(f"--out must end in {' or '.join(suffixes)}, unlike {path.name}.")
-    if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
+    if isinstance(data, str | os.PathLike) and path.resolve() == as_path(data).resolve():
         raise SparringError(f"--out is the data itself, {path}. Choose another name.")
     check_output(path, overwrite, folder=False)
 

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from sparring.analysis.probes import (
 )
 from sparring.api.controls import raw_input, untrained
 from sparring.api.models import ModelLike, model_and_samples
-from sparring.api.reading import Data, Location, read
+from sparring.api.reading import Data, Location, as_path, read
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.methods.supervised import LinearEvaluation
@@ -54,8 +53,8 @@ def probe(
     """
     chosen = Probing(**options)
     if out is not None:
-        check_output(Path(out), chosen.overwrite, folder=True)
-        if RunFolder(Path(out)).exists():
+        check_output(as_path(out), chosen.overwrite, folder=True)
+        if RunFolder(as_path(out)).exists():
             raise SparringError(f"{out} holds a run, which a classifier would spoil. Choose another --out.")
     opened, samples = model_and_samples(model, data, chosen)
     task = _Task(samples, None if test is None else read(test, _for_test_data(chosen), opened.spec), chosen)
@@ -71,7 +70,7 @@ def probe(
     )
     result.classifier = copy.deepcopy(classifier).cpu().eval()
     if out is not None:
-        result.classifier.save(Path(out), chosen.overwrite)
+        result.classifier.save(as_path(out), chosen.overwrite)
     return result
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from sparring.data import InputSpec, Samples, load
@@ -11,6 +12,10 @@ from sparring.settings import Reading
 Data = Any
 """A path, an array or tensor, or a mapping with `x` and optional `y` and `groups`."""
 Location = str | os.PathLike[str]
+
+
+def as_path(location: Location) -> Path:
+    return Path(location).expanduser()
 
 
 def reading_of(options: Reading) -> Reading:

@@ -1,6 +1,5 @@
 """Carrying out a planned run: the loop, joined to its folder."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -18,8 +17,6 @@ from sparring.training.batches import Batches
 from sparring.training.clock import Clock
 from sparring.training.devices import seeded
 from sparring.training.loop import Trainer
-
-logger = logging.getLogger("sparring")
 
 
 class Stopped(KeyboardInterrupt):

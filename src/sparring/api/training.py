@@ -1,12 +1,12 @@
 """`pretrain`, `train` and `resume`."""
 
 import copy
+import logging
 import math
 import os
 import time
 import zlib
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ from torch import nn
 
 from sparring.analysis.labels import classes_of, window_targets
 from sparring.api.models import initialise, load, open_model
-from sparring.api.reading import Data, Location, read, reading_of
+from sparring.api.reading import Data, Location, as_path, read, reading_of
 from sparring.api.runs import Run, batches_for, claimed
 from sparring.data import Samples
 from sparring.errors import SparringError
@@ -28,6 +28,8 @@ from sparring.settings import Reading
 from sparring.storage.run_folder import RunFolder
 from sparring.training.clock import Clock
 from sparring.training.devices import choose_device, seeded
+
+logger = logging.getLogger("sparring")
 
 
 def pretrain(data: Data, out: Location | None = None, *, started: float | None = None, **options: Any) -> Model:
@@ -57,14 +59,19 @@ def resume(
 ) -> Model:
     """Continue a stopped run. Give `data` if it has moved or was in memory, and `encoder` if it was your own."""
     started, chosen_device = started or time.monotonic(), choose_device(device)
-    config = RunFolder(Path(run)).read_config()
+    config = RunFolder(as_path(run)).read_config()
     data = config["data"] if data is None else data
     if data is None:
         raise SparringError("This run's data was in memory. In Python, pass it again: resume(run, data).")
-    with claimed(Path(run), chosen_device, overwrite=True) as folder:
+    with claimed(as_path(run), chosen_device, overwrite=True) as folder:
         assert folder is not None
         model, checkpoint = load(run, encoder), folder.load_checkpoint()
-        samples = read(data, Reading(**config["reading"]), model.spec)
+        if checkpoint["clock"]["fraction"] >= 1:
+            return model
+        reading = Reading(**config["reading"])
+        if reading.labels and isinstance(data, str | os.PathLike):
+            reading = replace(reading, labels=as_path(data) / reading.labels)
+        samples = read(data, reading, model.spec)
         if _fingerprint(samples, model) != config["fingerprint"]:
             raise SparringError(
                 f"The data has changed since this run began. Restore it, or start a new run with --init {run}."
@@ -81,7 +88,7 @@ def resume(
 
 
 def _start(data: Data, out: Location | None, options: Training, started: float) -> Model:
-    path, device = None if out is None else Path(out), choose_device(options.device)
+    path, device = None if out is None else as_path(out), choose_device(options.device)
     with claimed(path, device, options.overwrite) as folder:
         parent = None if options.init is None else open_model(options.init)
         paper = isinstance(options, Pretraining) and options.preset == "paper"
@@ -95,6 +102,8 @@ def _start(data: Data, out: Location | None, options: Training, started: float) 
             clock = Clock(seconds=60 * options.minutes, started=started)
         else:
             clock = Clock(_steps(options, recipe, batches.per_epoch), started=started)
+        if clock.seconds and clock.elapsed > clock.seconds / 2:
+            logger.warning("Starting up and reading took %.0f s of --minutes. Reading is cached now.", clock.elapsed)
         job = Run(model, recipe, batches, clock, device, folder)
         if job.folder:
             job.folder.clear()
@@ -147,10 +156,13 @@ def _fingerprint(samples: Samples, model: Model) -> str:
 
 
 def _config(data: Data, options: Training, job: Run, samples: Samples) -> dict[str, Any]:
-    reading = replace(reading_of(options), labels=options.labels and Path(options.labels).absolute())
+    source = as_path(data).absolute() if isinstance(data, str | os.PathLike) else None
+    labels = as_path(options.labels).absolute() if options.labels else None
+    if source and labels and labels.is_relative_to(source):
+        labels = labels.relative_to(source)  # so that it moves with the data
     return {
-        "data": Path(data).absolute() if isinstance(data, str | os.PathLike) else None,
-        "reading": asdict(reading),
+        "data": source,
+        "reading": asdict(replace(reading_of(options), labels=labels)),
         "fingerprint": _fingerprint(samples, job.model),
         "seed": options.seed,
         "steps": job.clock.steps,

@@ -15,6 +15,8 @@ from sparring.cli.allocator import keep_freed_memory
 from sparring.cli.commands import app
 from sparring.errors import SparringError
 
+_LIMITS = ("minutes", "steps", "epochs")
+
 
 @app.meta.default
 def _run(
@@ -28,7 +30,10 @@ def _run(
         config: A TOML file of options, such as `minutes = 5`. Flags win over it.
     """
     if config is not None:
-        app.config = cyclopts.config.Toml(config, must_exist=True, use_commands_as_keys=False)
+        app.config = file = cyclopts.config.Toml(config, must_exist=True, use_commands_as_keys=False)
+        if any(token.startswith(tuple(f"--{limit}" for limit in _LIMITS)) for token in tokens):
+            for limit in _LIMITS:
+                file.config.pop(limit, None)
     outcome = app(tokens, exit_on_error=False, print_error=False)
     if outcome is not None and os.environ.get("RANK", "0") == "0":
         figures, describe = outcome

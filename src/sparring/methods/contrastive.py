@@ -77,7 +77,7 @@ class Contrastive(Method):
             yield Update(loss, tuple(name for name in self._names if name != VIEWMAKER))
             yield Update(self.loss(batch)[0], (VIEWMAKER,))
         else:
-            yield Update(loss, self._names)
+            yield Update(loss)
         with torch.no_grad():
             self.after_update(batch, z.detach())
 

@@ -22,15 +22,12 @@ class Supervised(Method):
         assert model.classifier is not None
         self.model, self.classify, self.optimisation = model, model.classifier, optimisation
         self.register_buffer("targets", targets, persistent=False)
-        self._names: tuple[str, ...] = ()
 
     def trained_parameters(self) -> list[Tensor]:
         return [*self.model.encoder.parameters(), *self.classify.parameters()]
 
     def optimisers(self) -> dict[str, Optimizer]:
-        optimisers = self.optimisation.build(self.trained_parameters())
-        self._names = tuple(optimisers)
-        return optimisers
+        return self.optimisation.build(self.trained_parameters())
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return self.optimisation.rate_factor(fraction)
@@ -40,7 +37,7 @@ class Supervised(Method):
         return F.cross_entropy(logits, self.targets[batch.rows], label_smoothing=0.1)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        yield Update(self.loss(batch), self._names)
+        yield Update(self.loss(batch))
 
 
 class LinearEvaluation(Supervised):

@@ -1,6 +1,6 @@
 """Which views a recipe uses, given the kind and shape of the data."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from sparring.data import InputSpec
 from sparring.options import Pretraining
@@ -51,18 +51,7 @@ def _default_budget(spec: InputSpec, options: Pretraining) -> float | Literal["a
     if options.preset == "paper":
         return _PUBLISHED_BUDGET[spec.kind]
     # On pictures no viewmaker that was tried repaid its time, so it is left out unless it is asked for.
-    return 0 if spec.kind == "image" and options.views == "auto" and _network_options(options) is None else "auto"
-
-
-def _network_options(options: Pretraining) -> dict[str, Any] | None:
-    """What the user set of the convolutional viewmaker, or None if they did not ask for it."""
-    given = {
-        "blocks": options.blocks,
-        "downsample": options.downsample,
-        "frequency_domain": options.frequency_domain or None,
-    }
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return chosen if chosen or options.viewmaker == "network" else None
+    return 0 if spec.kind == "image" and options.views == "auto" and not options.asks_for_viewmaker else "auto"
 
 
 def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[Stage]:
@@ -71,10 +60,9 @@ def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[
     size = {"budget": budget, "norm": options.norm}
     if options.views == "noise":
         return [stage("noise", **size)]
-    network = _network_options(options)
-    if options.preset == "default" and network is None:
+    if options.preset == "default" and options.viewmaker != "network" and not options.network_options:
         return [_per_band(spec, stage("levels", channels=spec.shape[1 if spec.kind == "audio" else 0], **size))]
-    network = {**({} if options.preset == "paper" else _SMALL_NETWORK), **(network or {})}
+    network = {**({} if options.preset == "paper" else _SMALL_NETWORK), **options.network_options}
     return [stage("viewmaker", channels=spec.shape[0], dims=len(spec.shape) - 1, **size, **network)]
 
 

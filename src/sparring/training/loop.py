@@ -40,7 +40,7 @@ class Trainer:
         keys = self.batches.seed, self.clock.step + 1, distributed.rank()
         with seeded(self.device, *keys), distributed.shared_batch_statistics():
             for loss, names in self.method.updates(batch):
-                stepped = [self.optimisers[name] for name in names]
+                stepped = [self.optimisers[name] for name in names or self.optimisers]
                 parameters = [p for each in stepped for group in each.param_groups for p in group["params"]]
                 loss.backward(inputs=parameters)
                 distributed.average_gradients(parameters)

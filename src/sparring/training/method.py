@@ -16,8 +16,8 @@ class Batch(NamedTuple):
 
 class Update(NamedTuple):
     loss: Tensor
-    optimisers: tuple[str, ...]
-    """The names of the optimisers that step on this loss."""
+    optimisers: tuple[str, ...] | None = None
+    """The names of the optimisers that step on this loss, if not all do."""
 
 
 class Method(nn.Module):

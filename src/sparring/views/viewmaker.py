@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sparring.networks.layout import as_planes, extent
+from sparring.options import MAX_BLOCKS
 from sparring.views.budget import Budgeted, Norm, project
 from sparring.views.dct import dct
-
-MAX_BLOCKS = 5
 
 
 def _with_noise(h: Tensor) -> Tensor:
