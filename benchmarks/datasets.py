@@ -9,7 +9,7 @@ from sparring.data import Samples, load
 
 # The headline run has all cores; each of the other rows has one.
 HEADLINE_MINUTES = {"hapt-windows": 5.0, "fsdd": 5.0, "cifar10": 10.0, "fashion": 2.0}
-SHORT_MINUTES = {"hapt-windows": 1.5, "fsdd": 0.5, "cifar10": 0.75, "fashion": 0.5}
+SHORT_MINUTES = {"hapt-windows": 1.0, "fsdd": 0.5, "cifar10": 0.75, "fashion": 0.5}
 IMAGES = ("cifar10", "fashion")
 
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from sparring.views.budget import Noise
 from sparring.views.expert import Blur, ColourJitter, Floor, Grey, Mask
 from sparring.views.generic import Channels, Crop
+from sparring.views.noise import Noise, RelativeNoise
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,12 @@ def test_a_crop_of_a_ramp_has_the_asked_length_and_stays_inside():
     torch.testing.assert_close(view.diff(), torch.full((50, 1, 24), 2.0), atol=1e-3, rtol=0)
     assert view[:, 0, 0].min() < 5
     assert view[:, 0, 0].max() > 45
+
+
+def test_relative_noise_scales_with_each_channel():
+    x = torch.randn(500, 1, 200) * torch.tensor([0.01, 10.0])[:, None] + 5
+    share = (RelativeNoise(1.0)(x) - x).std(2) / x.std(2)
+    assert share.mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
 
 
 def test_rotation_keeps_the_length_of_each_reading():

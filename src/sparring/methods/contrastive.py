@@ -14,13 +14,15 @@ from sparring.losses.contrastive import confusion_rate
 from sparring.model import Model
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
-from sparring.views.budget import Budgeted, Steering
+from sparring.views.budget import Budgeted
+from sparring.views.noise import RelativeNoise
 
 VIEWMAKER = "viewmaker"
 # Chance is 0.5. Healthy runs are far under this once a quarter of the run is done.
 _COLLAPSED_CONFUSION = 0.4
 _COLLAPSED_RANK = 1.5
 _FEWEST_READINGS = 10
+_MODEST_BUDGET = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,6 @@ class Contrast:
     """How many views of each sample SimCLR contrasts."""
     published_loss: bool = False
     alternating: bool = False
-    steering: Steering | None = None
 
 
 class Contrastive(Method):
@@ -87,14 +88,14 @@ class Contrastive(Method):
         confusion = confusion_rate(self._latest, distributed.gather(second))
         self.readings += 1
         self.confusion.lerp_(confusion, (1 / self.readings).clamp(min=0.1))
-        if steering := self.contrast.steering:
-            for view in self._budgeted:
-                view.budget.copy_(steering.next_budget(view.budget, self.confusion, steps))
+        for view in self._budgeted:
+            if view.steering:
+                view.budget.copy_(view.steering.next_budget(view.budget, self.confusion, steps))
 
     def metrics(self) -> dict[str, float]:
         metrics = {"confusion": self.confusion.item()}
-        if self._budgeted:
-            metrics["budget"] = self._budgeted[0].budget.item()
+        for view in self._budgeted:
+            metrics["noise" if isinstance(view, RelativeNoise) else "budget"] = view.budget.item()
         if self._latest is not None:
             metrics["rank"] = effective_rank(self._latest)
         return metrics
@@ -108,7 +109,7 @@ class Contrastive(Method):
             symptom = "the embeddings differ along one direction at most"
         else:
             return None
-        if self._budgeted and not self.contrast.steering:
+        if any(view.steering is None and view.budget > _MODEST_BUDGET for view in self._budgeted):
             cause = "The budget is probably too large: try --budget auto."
         else:
             cause = "The samples may be nearly alike or mostly noise, or the learning rate too high."

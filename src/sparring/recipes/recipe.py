@@ -16,7 +16,6 @@ from sparring.options import Pretraining, Training
 from sparring.recipes.views import at_full_size, pretraining_views, supervised_views
 from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
-from sparring.views.budget import Steering
 
 _BATCH_SIZE = 64
 _VIEWS = {"image": 4, "audio": 2, "series": 4}
@@ -38,9 +37,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
-        if contrast := stored["contrast"]:
-            steering = contrast["steering"] and Steering(**contrast["steering"])
-            contrast = Contrast(**{**contrast, "steering": steering})
+        contrast = stored["contrast"] and Contrast(**stored["contrast"])
         return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"]), "contrast": contrast})
 
     def default_steps(self, steps_per_epoch: int) -> int:
@@ -67,7 +64,7 @@ def pools_mirror_images(spec: InputSpec, options: Training) -> bool:
 
 
 def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) -> tuple[Architecture, Recipe]:
-    views, steering = pretraining_views(spec, options)
+    views = pretraining_views(spec, options)
     if options.preset == "paper":
         head, contrast = [128], Contrast(0.07, published_loss=True)
         optimisation = Optimisation("sgd", 0.03, weight_decay=1e-4, schedule="constant")
@@ -82,7 +79,7 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature
     alternating = options.update == "alternating"
-    contrast = replace(contrast, temperature=temperature, alternating=alternating, steering=steering)
+    contrast = replace(contrast, temperature=temperature, alternating=alternating)
     return Architecture(encoder, head, views), _overridden(replace(recipe, contrast=contrast), options)
 
 

@@ -1,11 +1,10 @@
 """Which views a recipe uses, given the kind and shape of the data."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from sparring.data import InputSpec
 from sparring.options import Pretraining
 from sparring.recipes.encoders import crop_share, is_picture
-from sparring.views.budget import Steering
 from sparring.views.pipeline import Stage, stage
 
 STANDARDISE = stage("standardise")
@@ -15,26 +14,25 @@ _STARTING_BUDGET = 0.05
 _SMALL_NETWORK = {"blocks": 1, "width": 8, "halvings": 1, "kernel": 3}
 _PUBLISHED_BUDGET = {"image": 0.05, "audio": 0.05, "series": 0.5}
 _STEERING = {
-    "image": Steering(target=0.05, lowest=0.01, highest=0.5),
-    "audio": Steering(target=0.005, lowest=0.01, highest=0.15),
-    "series": Steering(target=0.04, lowest=0.05, highest=0.2),
+    "image": {"target": 0.05, "lowest": 0.01, "highest": 0.5},
+    "audio": {"target": 0.005, "lowest": 0.01, "highest": 0.15},
+    "series": {"target": 0.05, "lowest": 0.005, "highest": 0.15},
 }
+# Without it, long runs learn to match the fine detail that overlapping crops share. It is steered
+# because on smooth series that detail is the signal.
+_SERIES_NOISE = stage("relative_noise", budget=0.5, steering={"target": 0.05, "lowest": 0.01, "highest": 1.5})
 
 
-def pretraining_views(spec: InputSpec, options: Pretraining) -> tuple[list[Stage], Steering | None]:
-    """The chain of views, and how its budget is steered if it is."""
+def pretraining_views(spec: InputSpec, options: Pretraining) -> list[Stage]:
     paper = options.preset == "paper"
     if options.views == "expert":
-        return (_published_expert(spec) if paper else _expert(spec)), None
-    budget = _default_budget(spec, options) if options.budget is None else options.budget
-    perturbation = _perturbation(spec, options, _STARTING_BUDGET if budget == "auto" else budget)
-    if paper and spec.kind == "image":
-        stages = [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
-    elif paper:
-        stages = [STANDARDISE, *perturbation]
-    else:
-        stages = [*_random(spec, use_domain=options.views == "auto"), *perturbation]
-    return stages, _STEERING[spec.kind] if budget == "auto" else None
+        return _published_expert(spec) if paper else _expert(spec)
+    perturbation = _perturbation(spec, options)
+    if not paper:
+        return [*_random(spec, use_domain=options.views == "auto"), *perturbation]
+    if spec.kind == "image":
+        return [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
+    return [STANDARDISE, *perturbation]
 
 
 def at_full_size(stages: list[Stage]) -> list[Stage]:
@@ -54,10 +52,13 @@ def _default_budget(spec: InputSpec, options: Pretraining) -> float | Literal["a
     return 0 if spec.kind == "image" and options.views == "auto" and not options.asks_for_viewmaker else "auto"
 
 
-def _perturbation(spec: InputSpec, options: Pretraining, budget: float) -> list[Stage]:
+def _perturbation(spec: InputSpec, options: Pretraining) -> list[Stage]:
+    budget = _default_budget(spec, options) if options.budget is None else options.budget
     if budget == 0:
         return []
-    size = {"budget": budget, "norm": options.norm}
+    size: dict[str, Any] = {"budget": budget, "norm": options.norm}
+    if budget == "auto":
+        size |= {"budget": _STARTING_BUDGET, "steering": _STEERING[spec.kind]}
     if options.views == "noise":
         return [stage("noise", **size)]
     if options.preset == "default" and options.viewmaker != "network" and not options.network_options:
@@ -76,7 +77,6 @@ def _crop(spec: InputSpec, flip: float = 0.0) -> Stage:
         return stage("crop", sides=(0.35, 0.75) if share < 1 else (0.7, 1.0), output=share, flip=flip)
     if spec.kind == "audio":
         return stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
-    # Short, so that they seldom overlap: long runs otherwise learn to match the noise that two views share.
     return stage("crop", sides=(0.25, 0.4), output=0.33, time_only=True)
 
 
@@ -94,7 +94,7 @@ def _random(spec: InputSpec, use_domain: bool) -> list[Stage]:
         channels = stage("channels", gain=0.1, mix=0.17 * mixed, offset=0.15, shared_gain=0.3, shared_offset=0.4)
         return [STANDARDISE, _crop(spec), channels]
     channels = stage("channels", gain=0.1, mix=0.45 * mixed, rotate=0.5 * mixed)
-    return [STANDARDISE, _crop(spec), channels]
+    return [STANDARDISE, _crop(spec), channels, _SERIES_NOISE]
 
 
 def _expert(spec: InputSpec) -> list[Stage]:

@@ -19,10 +19,25 @@ def project(delta: Tensor, budget: float | Tensor, norm: Norm = "l1") -> Tensor:
     return delta * (budget / (size + 1e-4)).view(-1, *[1] * (delta.ndim - 1))
 
 
+@dataclass(frozen=True)
+class Steering:
+    """Holds the confusion rate at `target`: the budget grows while views are easy and falls when they are hard."""
+
+    target: float
+    lowest: float
+    highest: float
+
+    def next_budget(self, budget: Tensor, confusion: Tensor, steps: int = 1) -> Tensor:
+        # It may fall faster than it grows, since too much budget stops learning and too little only slows it.
+        ease = (1 - confusion / self.target).clamp(min=-_FASTEST_FALL)
+        return (budget * torch.exp(steps * _GROWTH_PER_STEP * ease)).clamp(self.lowest, self.highest)
+
+
 class Budgeted(nn.Module):
     """A view that adds a perturbation of size `budget`, a buffer that is saved with the weights."""
 
     budget: Tensor
+    steering: Steering | None = None
 
     def __init__(self, budget: float, clamp: bool = False) -> None:
         super().__init__()
@@ -36,28 +51,3 @@ class Budgeted(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         view = x + self.perturbation(x)
         return view.clamp(0, 1) if self.clamp else view
-
-
-class Noise(Budgeted):
-    """Gaussian noise of a viewmaker's budget: the control for what learning adds."""
-
-    def __init__(self, budget: float, norm: Norm = "l1", clamp: bool = False) -> None:
-        super().__init__(budget, clamp)
-        self.norm = norm
-
-    def perturbation(self, x: Tensor) -> Tensor:
-        return project(torch.randn_like(x), self.budget, self.norm)
-
-
-@dataclass(frozen=True)
-class Steering:
-    """Holds the confusion rate at `target`: the budget grows while views are easy and falls when they are hard."""
-
-    target: float
-    lowest: float
-    highest: float
-
-    def next_budget(self, budget: Tensor, confusion: Tensor, steps: int = 1) -> Tensor:
-        # It may fall faster than it grows, since too much budget stops learning and too little only slows it.
-        ease = (1 - confusion / self.target).clamp(min=-_FASTEST_FALL)
-        return (budget * torch.exp(steps * _GROWTH_PER_STEP * ease)).clamp(self.lowest, self.highest)

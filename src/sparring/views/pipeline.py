@@ -5,10 +5,11 @@ from typing import Any
 
 from torch import nn
 
-from sparring.views.budget import Noise
+from sparring.views.budget import Budgeted, Steering
 from sparring.views.expert import Blur, ColourJitter, Floor, Grey, Mask
 from sparring.views.generic import Bands, Channels, Crop
 from sparring.views.levels import LevelViewmaker
+from sparring.views.noise import Noise, RelativeNoise
 from sparring.views.viewmaker import Viewmaker
 
 Stage = dict[str, Any]
@@ -23,6 +24,7 @@ VIEWS: dict[str, Callable[..., nn.Module]] = {
     "levels": LevelViewmaker,
     "mask": Mask,
     "noise": Noise,
+    "relative_noise": RelativeNoise,
     "viewmaker": Viewmaker,
 }
 
@@ -34,9 +36,12 @@ def stage(name: str, **arguments: Any) -> Stage:
 def build_views(stages: list[Stage], standardise: nn.Module) -> nn.Sequential:
     """The chain takes a batch as the readers give it; its `standardise` stage says where units change."""
 
-    def build(name: str, **arguments: Any) -> nn.Module:
+    def build(name: str, steering: dict[str, float] | None = None, **arguments: Any) -> nn.Module:
         if name == "bands":
             return Bands(*build_views(arguments["stages"], standardise))
-        return standardise if name == "standardise" else VIEWS[name](**arguments)
+        view = standardise if name == "standardise" else VIEWS[name](**arguments)
+        if steering and isinstance(view, Budgeted):
+            view.steering = Steering(**steering)
+        return view
 
     return nn.Sequential(*(build(**each) for each in stages))
