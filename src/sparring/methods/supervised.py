@@ -10,6 +10,7 @@ from torch.optim import Optimizer
 from sparring.model import Model
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.views.generic import Crop
 
 
 class Supervised(Method):
@@ -51,8 +52,10 @@ class LinearEvaluation(Supervised):
 
     def loss(self, batch: Batch) -> Tensor:
         with torch.no_grad():
-            view = self.model.views(batch.x)
-            if view.shape != batch.x.shape:
-                view = F.interpolate(view, batch.x.shape[2:], mode="linear" if view.ndim == 3 else "bilinear")
+            view = batch.x
+            for stage in self.model.views:
+                # A smaller crop would give a smaller feature map than the clean input does.
+                if not (isinstance(stage, Crop) and stage.output < 1):
+                    view = stage(view)
             features = self.model.read_out(view)
         return F.cross_entropy(self.classify(features), self.targets[batch.rows])
