@@ -75,8 +75,7 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
         head = [width]  # the small encoder ends in the head's hidden layer
         if encoder["family"] != "small":
             head, views, contrast = [512, width], at_full_size(views), replace(contrast, views=2)
-        batch_size = _BATCH_SIZE
-        recipe = Recipe(options.objective, batch_size, _optimisation(spec, encoder, options), 40, (300, 6000))
+        recipe = Recipe(options.objective, _BATCH_SIZE, _optimisation(spec, encoder, options), 40, (300, 6000))
     temperature = options.temperature or contrast.temperature
     alternating = options.update == "alternating"
     contrast = replace(contrast, temperature=temperature, alternating=alternating)
