@@ -1,6 +1,7 @@
 """Run by test_distributed, alone and under torchrun: saves the gradients and state of a few steps."""
 
 import sys
+import weakref
 from pathlib import Path
 
 import torch
@@ -52,6 +53,7 @@ seeded = sparring.training.loop.seeded
 sparring.training.loop.seeded = lambda device, seed, step, rank: seeded(device, seed, step)
 runs.Trainer = Recording
 with distributed.joined(torch.device("cpu")):
+    group = weakref.ref(torch.distributed.group.WORLD) if distributed.active() else lambda: None
     for name, options in {  # noqa: B007 - Recording reads it
         "simclr": {"viewmaker": "network"},
         "instdisc": {"objective": "instdisc"},
@@ -59,3 +61,4 @@ with distributed.joined(torch.device("cpu")):
     }.items():
         sparring.pretrain(data, steps=2, batch_size=8, device="cpu", learning_rate=1e-5, **options)
     torch.save(results, out / f"{distributed.rank()}-of-{distributed.world_size()}.pt")
+assert group() is None, "a group that outlives the run can abort the process at exit"
