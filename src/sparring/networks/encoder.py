@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.errors import SparringError
+from sparring.networks.convolution import use_fast_convolutions
 from sparring.networks.layout import as_planes
 
 
@@ -70,6 +71,7 @@ class TimmEncoder(ModuleEncoder):
             network = timm.create_model(name, pretrained=pretrained, in_chans=shape[0], num_classes=0)
         except (RuntimeError, OSError) as error:
             raise SparringError(f"timm could not load '{name}': {error}") from error
+        use_fast_convolutions(network)
         super().__init__(network, shape)
 
     def _fit_size(self, x: Tensor) -> Tensor:

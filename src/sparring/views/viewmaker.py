@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sparring.networks.convolution import FastConv2d
 from sparring.networks.layout import as_planes, extent
 from sparring.options import MAX_BLOCKS
 from sparring.views.budget import Budgeted, Norm, project
@@ -17,14 +18,11 @@ def _with_noise(h: Tensor) -> Tensor:
     return as_planes(torch.cat([h, noise], 1))
 
 
-class _ReflectedConv(nn.Conv2d):
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, dims: int) -> None:
-        super().__init__(inputs, outputs, extent(kernel, dims), extent(stride, dims))
-
-    def forward(self, h: Tensor) -> Tensor:
-        rows, columns = (size // 2 for size in self.kernel_size)
-        can_reflect = rows < h.shape[2] and columns < h.shape[3]
-        return super().forward(F.pad(h, (columns, columns, rows, rows), "reflect" if can_reflect else "replicate"))
+def _reflected_conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int, bias: bool) -> FastConv2d:
+    padding = extent(kernel // 2, dims, rows=0)
+    return FastConv2d(
+        inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, bias=bias, padding_mode="reflect"
+    )
 
 
 class _InstanceNorm(nn.GroupNorm):
@@ -81,7 +79,8 @@ class Viewmaker(Budgeted):
         self.frequency_domain, self.downsample = frequency_domain, downsample
 
         def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-            conv = _ReflectedConv(inputs, outputs, size, stride, dims)
+            # The normalisation would cancel a bias.
+            conv = _reflected_conv(inputs, outputs, size, stride, dims, bias=False)
             return nn.Sequential(conv, _InstanceNorm(outputs), nn.ReLU(inplace=True))
 
         widths = [width << level for level in range(halvings + 1)]
@@ -92,7 +91,7 @@ class Viewmaker(Budgeted):
         self.blocks = nn.ModuleList(nn.Sequential(*layer(w, w), *layer(w, w)[:-1]) for w in grown)
         widths[-1] += blocks
         self.up = nn.ModuleList(layer(widths[i + 1], widths[i]) for i in reversed(range(halvings)))
-        self.exit = _ReflectedConv(widths[0], channels, kernel, 1, dims)
+        self.exit = _reflected_conv(widths[0], channels, kernel, 1, dims, bias=True)
         self.to(memory_format=torch.channels_last)
 
     def _network(self, x: Tensor) -> Tensor:
@@ -104,8 +103,8 @@ class Viewmaker(Budgeted):
         for block in self.blocks:
             h = _with_noise(h)
             h = h + block(h)
-        for layer in self.up:
-            h = layer(F.interpolate(h, sizes.pop()))
+        for conv, norm, relu in self.up:  # type: ignore[misc]
+            h = relu(norm(conv(h, sizes.pop())))
         return self.exit(h).tanh()
 
     def perturbation(self, x: Tensor) -> Tensor:
