@@ -15,7 +15,7 @@ LAYERS = [
     {"views"},
     {"data", "networks", "losses"},
     {"storage", "distributed", "progress", "options"},
-    {"settings"},
+    {"settings", "extras"},
     {"errors"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

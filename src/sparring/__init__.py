@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from sparring.api.checking import check
     from sparring.api.classifying import evaluate, predict
     from sparring.api.demo import demo
+    from sparring.api.distilling import distill
     from sparring.api.embedding import embed
     from sparring.api.models import load
     from sparring.api.probing import probe
-    from sparring.api.training import pretrain, resume, train
+    from sparring.api.resuming import resume
+    from sparring.api.training import pretrain, train
     from sparring.model import Model
     from sparring.views.levels import LevelViewmaker
     from sparring.views.viewmaker import Viewmaker
@@ -24,6 +26,7 @@ __all__ = [
     "Viewmaker",
     "check",
     "demo",
+    "distill",
     "embed",
     "evaluate",
     "load",
@@ -39,10 +42,12 @@ _MODULES = {
     "api.checking": ("check",),
     "api.classifying": ("evaluate", "predict"),
     "api.demo": ("demo",),
+    "api.distilling": ("distill",),
     "api.embedding": ("embed",),
     "api.models": ("load",),
     "api.probing": ("probe",),
-    "api.training": ("pretrain", "resume", "train"),
+    "api.resuming": ("resume",),
+    "api.training": ("pretrain", "train"),
     "model": ("Model",),
     "views.levels": ("LevelViewmaker",),
     "views.viewmaker": ("Viewmaker",),

@@ -70,11 +70,11 @@ def gather(x: Tensor) -> Tensor:
     return _Sum.apply(torch.cat([x if other == rank() else torch.zeros_like(x) for other in range(world_size())]))
 
 
-def furthest(fraction: float, stopping: bool, device: torch.device) -> tuple[float, bool]:
+def furthest(fraction: float, stopping: bool) -> tuple[float, bool]:
     """Agree on the fraction of the run that is done, and on whether any process was asked to stop."""
     if not active():
         return fraction, stopping
-    state = torch.tensor([fraction, stopping], dtype=torch.float64, device=device)
+    state = torch.tensor([fraction, stopping], dtype=torch.float64)
     dist.all_reduce(state, dist.ReduceOp.MAX)
     return state[0].item(), bool(state[1])
 

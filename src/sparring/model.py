@@ -1,26 +1,16 @@
-"""A model: preprocessing, an encoder, and whichever of views, projection head and classifier it has.
-
-On disk it is a folder with `model.json`, from which it is rebuilt, and `model.safetensors`.
-"""
+"""A model: preprocessing, an encoder, and whichever of views, projection head and classifier it has."""
 
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
 
-import safetensors
-import safetensors.torch
 from torch import Tensor, nn
 
 from sparring.data import InputSpec
-from sparring.errors import SparringError
 from sparring.networks.catalogue import build_encoder, build_head
 from sparring.networks.encoder import Encoder
 from sparring.networks.standardise import Standardise
-from sparring.storage.files import check_output, read_json, replacing, write_json
+from sparring.storage.saved import Saved
 from sparring.views.pipeline import build_views
-
-FORMAT = 1
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -35,14 +25,12 @@ class Architecture:
     readout_width: int = 0
 
 
-class Model(nn.Module):
+class Model(Saved):
     """Called on a batch as the readers give it, it returns class logits if it has classes, else embeddings."""
 
     def __init__(self, spec: InputSpec, architecture: Architecture, encoder: Encoder | None = None) -> None:
         super().__init__()
         self.spec, self.architecture = spec, architecture
-        self.info: dict[str, Any] = {}
-        """How the model was made: steps, seconds, last metrics."""
         self.standardise = Standardise(spec.mean, spec.std)
         self.encoder = build_encoder(architecture.encoder, spec.shape) if encoder is None else encoder
         self.head = build_head(self.encoder.width, architecture.head)
@@ -72,29 +60,10 @@ class Model(nn.Module):
         model.head, model.views, model.info = self.head, self.views, dict(self.info)
         return model
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        folder = Path(folder).expanduser()
-        check_output(folder, overwrite, folder=True)
-        # Copies, since safetensors refuses channels-last and tied tensors.
-        weights = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}
-        with replacing(folder / WEIGHTS) as partial:
-            partial.write_bytes(safetensors.torch.save(weights))
-        parts = {"input": self.spec.to_json(), "architecture": asdict(self.architecture), "info": self.info}
-        write_json(folder / DESCRIPTION, {"format": FORMAT, **parts})
+    def description(self) -> dict[str, Any]:
+        return {"kind": "encoder", "input": self.spec.to_json(), "architecture": asdict(self.architecture)}
 
     @classmethod
-    def load(cls, folder: str | Path, encoder: nn.Module | None = None) -> "Model":
-        """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
-        folder = Path(folder)
-        if not (folder / DESCRIPTION).is_file():
-            cause = f"it has no {DESCRIPTION}" if folder.exists() else "it does not exist"
-            raise SparringError(f"{folder} is not a model or run folder: {cause}.")
-        stored = read_json(folder / DESCRIPTION, FORMAT)
-        try:
-            spec, architecture = InputSpec.from_json(stored["input"]), Architecture(**stored["architecture"])
-            model = cls(spec, architecture, build_encoder(architecture.encoder, spec.shape, encoder))
-            model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-            model.info = stored["info"]
-        except (KeyError, TypeError, ValueError, RuntimeError, OSError, safetensors.SafetensorError) as error:
-            raise SparringError(f"The model in {folder} is damaged: {str(error)[:200]}") from error
-        return model.eval()
+    def described(cls, stored: dict[str, Any], encoder: nn.Module | None = None) -> "Model":
+        spec, architecture = InputSpec.from_json(stored["input"]), Architecture(**stored["architecture"])
+        return cls(spec, architecture, build_encoder(architecture.encoder, spec.shape, encoder))

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from sparring.errors import SparringError
+from sparring.extras import need
 from sparring.settings import Reading
 
 MAX_BLOCKS = 5
+MAX_INPUT_VALUES = 2**22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +67,8 @@ class Probing(Running):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training(Running):
-    """Options of `train` and `pretrain`. With no limit, the run picks its length from the data."""
+class Limited(Running):
+    """What every verb that trains takes. With no limit, the run picks its length from the data."""
 
     minutes: float | None = None
     """Wall time from start to exit."""
@@ -76,16 +78,20 @@ class Training(Running):
     """Passes over the data."""
     seed: int = 0
     """Decides the starting weights, the batches and the views."""
-    encoder: str | None = None
-    """`small` (the default), `resnet18`, `resnet50` (add `-small` or `-large` for the stem) or `timm:NAME`."""
-    pretrained: bool = False
-    """Start a timm encoder from its published weights, which are downloaded."""
-    init: Path | None = None
-    """Start from this model's encoder and preprocessing."""
     batch_size: int | None = None
     """Samples in a step, over all processes."""
     learning_rate: float | None = None
-    """The encoder's peak learning rate."""
+    """The main network's peak learning rate."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the networks; losses stay in float32. `auto` is bfloat16 on GPUs that have it."""
+    compile: Literal["auto", "on", "off"] = "auto"
+    """Compile the networks. `auto` does so on a GPU, for a run long enough to repay it."""
+    tensorboard: bool = False
+    """Also log to TensorBoard, in the run's folder."""
+    no_report: bool = False
+    """Do not write `report.html` at the end."""
+    no_samples: bool = False
+    """Leave samples and file names out of the report."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,6 +99,20 @@ class Training(Running):
             raise SparringError("Give only one of --minutes, --steps and --epochs.")
         self._require(0, "minutes", "steps", "epochs", "learning_rate", "seed")
         self._require(2, "batch_size")
+        if self.tensorboard:
+            need("tensorboard", "tensorboard")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Limited):
+    """Options of `train` and `pretrain`."""
+
+    encoder: str | None = None
+    """`small` (the default), `resnet18`, `resnet50`, `lenet5`, `lenet5-half`, `wrn-DEPTH-WIDTH` or `timm:NAME`."""
+    pretrained: bool = False
+    """Start a timm encoder from its published weights, which are downloaded."""
+    init: Path | None = None
+    """Start from this model's encoder and preprocessing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +137,8 @@ class Pretraining(Training):
     """How the viewmaker's budget is measured."""
     blocks: int | None = None
     """The viewmaker network's residual blocks, 0 to 5."""
+    viewmaker_width: int | None = None
+    """Channels of the viewmaker network's first layer."""
     frequency_domain: bool = False
     """Let the viewmaker network work on the input's cosine transform."""
     downsample: int | None = None
@@ -133,20 +155,49 @@ class Pretraining(Training):
         if self.asks_for_viewmaker and (self.views in ("expert", "noise") or self.budget == 0):
             raise SparringError("The viewmaker's options do not apply to --views expert, --views noise or --budget 0.")
         if self.viewmaker == "levels" and (self.network_options or self.preset == "paper"):
-            raise SparringError("--preset paper, --blocks, --downsample and --frequency-domain need the network.")
+            raise SparringError(
+                "--preset paper and the network's own options, such as --blocks, need --viewmaker network."
+            )
         self._require(1e-3, "temperature")
         self._require(0, "blocks", most=MAX_BLOCKS)
-        self._require(1, "downsample")
+        self._require(1, "downsample", "viewmaker_width")
 
     @property
     def network_options(self) -> dict[str, int]:
         """What was set of the convolutional viewmaker."""
         given = {name: getattr(self, name) for name in ("blocks", "downsample", "frequency_domain")}
+        given["width"] = self.viewmaker_width
         return {name: value for name, value in given.items() if value is not None and value is not False}
 
     @property
     def asks_for_viewmaker(self) -> bool:
         return bool(self.network_options) or self.viewmaker != "auto" or self.update == "alternating"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distillation(Limited):
+    """Options of `distill`."""
+
+    method: Literal["auto", "inversion", "impressions", "belief", "degan", "uniform", "gaussian"] = "auto"
+    """How to do without data. `auto` is `inversion`, or `degan` with `--proxy`; the two kinds of noise are controls."""
+    student: str = "auto"
+    """Any name that `--encoder` takes. `auto` is the default encoder, narrowed to a tenth of the teacher's size."""
+    input_shape: tuple[int, ...] | None = None
+    """CHANNELS HEIGHT WIDTH, or CHANNELS TIME, for a teacher that does not say what it takes."""
+    classes: tuple[str, ...] = ()
+    """The names of the teacher's classes, in the order of its logits."""
+    loss: Literal["auto", "logits", "features", "both"] = "auto"
+    """What the student matches. `features` makes an encoder, with no classifier."""
+    start: Literal["auto", "teacher", "scratch"] = "auto"
+    """Start the student from those of the teacher's weights that fit. The published methods do not."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shape = self.input_shape
+        if shape is not None and not (len(shape) in (2, 3) and min(shape) > 0 and math.prod(shape) <= MAX_INPUT_VALUES):
+            raise SparringError(
+                f"--input-shape is two or three sizes, with at most {MAX_INPUT_VALUES:,} values in all."
+            )
 
 
 def _flag(name: str) -> str:

@@ -39,7 +39,7 @@ class Recording(runs.Trainer):
         stepping = True
         super().step()
         stepping = False
-        return 0.0
+        return torch.zeros(())
 
     def record(self, *_):
         for key, parameter in self.method.named_parameters():

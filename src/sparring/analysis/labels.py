@@ -1,12 +1,16 @@
 """Labels as class indices. They are matched as text, so that a folder `7` is the class 7."""
 
+import logging
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sparring.data import Samples
+from sparring.data.report import some
 from sparring.errors import SparringError
+
+logger = logging.getLogger("sparring")
 
 UNLABELLED = -1
 UNKNOWN_CLASS = -2
@@ -43,5 +47,25 @@ def require_known_labels(labels: pd.Series, classes: list[Any], file_option: str
     return indices
 
 
+def labels_for(samples: Samples, classes: list[Any]) -> pd.Series:
+    """The labels in a classifier's terms, where one side has names and the other only indices."""
+    labels = samples.table()["label"]
+    present, indices = sorted(labels.dropna().unique().tolist()), list(range(len(classes)))
+    if not present or (class_indices(labels, classes) >= 0).any():
+        return labels
+    if set(present) <= set(indices):
+        return labels.map(dict(enumerate(classes)))
+    names = list(samples.class_order) or present
+    if classes != indices or len(names) != len(classes) or pd.api.types.is_numeric_dtype(labels):
+        return labels
+    if not samples.class_order:
+        logger.warning("The model's classes have no names, so they are taken in sorted order: %s.", some(names, 10))
+    return labels.map(dict(zip(names, indices, strict=True))).astype("Int64")
+
+
+def item_targets(samples: Samples, classes: list[Any], required: bool = False) -> np.ndarray:
+    return (require_known_labels if required else class_indices)(labels_for(samples, classes), classes)
+
+
 def window_targets(samples: Samples, classes: list[Any]) -> np.ndarray:
-    return class_indices(samples.table()["label"], classes)[samples.items]
+    return item_targets(samples, classes)[samples.items]

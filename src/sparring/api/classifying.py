@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sparring.analysis.labels import UNKNOWN_CLASS, class_indices, require_known_labels
+from sparring.analysis.labels import UNKNOWN_CLASS, class_indices, labels_for, require_known_labels
 from sparring.api.models import ModelLike, open_model
 from sparring.api.outputs import check_file, identity_columns, write_table
 from sparring.api.reading import Data, Location, as_path, read
@@ -46,7 +46,7 @@ def evaluate(model: ModelLike, data: Data, **options: Any) -> dict[str, Any]:
     chosen = Running(**options)
     classifier = _open_classifier(model)
     samples = read(data, chosen, classifier.spec)
-    labels = samples.table()["label"]
+    labels = labels_for(samples, classifier.classes)
     indices = require_known_labels(labels, classifier.classes)
     # Classes that the model never saw count as mistakes.
     classes = [*classifier.classes, *sorted(labels[indices == UNKNOWN_CLASS].unique().tolist())]

@@ -14,6 +14,7 @@ from sparring.errors import SparringError
 from sparring.model import Architecture, Model
 from sparring.networks.encoder import ModuleEncoder
 from sparring.settings import Reading
+from sparring.storage.saved import open_saved
 
 ModelLike = Location | nn.Module
 
@@ -22,7 +23,7 @@ _VALUES_TO_START_FROM = 2**20
 
 def load(folder: Location, encoder: nn.Module | None = None) -> Model:
     """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
-    return Model.load(as_path(folder), encoder)
+    return open_saved(as_path(folder), lambda stored: Model.described(stored, encoder))
 
 
 def open_model(model: Any) -> Model:

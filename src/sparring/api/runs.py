@@ -1,26 +1,62 @@
-"""Carrying out a planned run: the loop, joined to its folder."""
+"""Carrying out a planned job: the loop, joined to its folder."""
 
-from collections.abc import Iterator
+import logging
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
 import torch
 
 from sparring import distributed
-from sparring.analysis.labels import window_targets
-from sparring.data import Samples
-from sparring.model import Model
-from sparring.recipes.recipe import Recipe
+from sparring.errors import SparringError
+from sparring.options import Limited
 from sparring.storage.run_folder import RunFolder
-from sparring.training.batches import Batches
+from sparring.storage.saved import Saved
+from sparring.training.acceleration import Acceleration
+from sparring.training.batches import Steps
 from sparring.training.clock import Clock
 from sparring.training.devices import seeded
 from sparring.training.loop import Trainer
+from sparring.training.method import Method
+
+logger = logging.getLogger("sparring")
+
+Product = TypeVar("Product", bound=Saved)
+
+# Kept back from a timed run for its report. A shorter run than `_SHORTEST_REPORTED` could not spare that.
+_REPORT_SECONDS, _SHORTEST_REPORTED = 4.0, 15.0
+_KEPT_OPTIONS = ("seed", "precision", "compile", "tensorboard", "no_report", "no_samples")
 
 
 class Stopped(KeyboardInterrupt):
     """Ctrl-C or SIGTERM ended a run early, and its folder holds a usable model."""
+
+
+class Given(NamedTuple):
+    """What `resume` was told, where a run's folder cannot say it."""
+
+    data: Any
+    teacher: Any
+    device: torch.device
+
+
+@dataclass
+class Job(Generic[Product]):
+    """What is trained, how, and on what."""
+
+    model: Product
+    build_method: Callable[[], Method]
+    batches: Steps
+    default_steps: int
+    config: dict[str, Any] = field(default_factory=dict)
+    """What it takes to build the job again. `job` names its kind."""
+    assess: Callable[[], dict[str, Any]] = dict
+    """Figures of the finished model, for its `info`."""
+    assessing_seconds: float = 0.0
+    write_report: Callable[[RunFolder], object] = lambda folder: None
 
 
 @contextmanager
@@ -31,35 +67,71 @@ def claimed(out: Path | None, device: torch.device, overwrite: bool) -> Iterator
         yield folder
 
 
-def batches_for(recipe: Recipe, model: Model, samples: Samples, seed: int) -> Batches:
-    labelled = np.flatnonzero(window_targets(samples, model.classes) >= 0) if model.classes else None
-    return Batches(samples, recipe.batch_size, seed, labelled)
+def refuse_several_processes(verb: str) -> None:
+    if distributed.launched():
+        raise SparringError(f"`{verb}` runs in one process. Start it without torchrun.")
 
 
-class Run:
+def start(
+    job: Job[Product], options: Limited, started: float, device: torch.device, folder: RunFolder | None
+) -> Product:
+    seconds = 60 * options.minutes if options.minutes else None
+    config = {
+        **job.config,
+        **{name: getattr(options, name) for name in _KEPT_OPTIONS},
+        "steps": None if seconds else _steps(options, job),
+        "seconds": seconds,
+    }
+    run = _Run(job, config, started, device, folder)
+    if seconds and run.clock.elapsed > seconds / 2:
+        logger.warning("Starting up and reading took %.0f s of --minutes. Reading is cached now.", run.clock.elapsed)
+    if run.folder:
+        run.folder.clear()
+    run.save()
+    if run.folder:
+        run.folder.write_config(config)
+    return run.finish()
+
+
+def go_on(
+    job: Job[Product], checkpoint: dict[str, Any], started: float, device: torch.device, folder: RunFolder
+) -> Product:
+    run = _Run(job, folder.read_config(), started, device, folder)
+    run.trainer.load_state_dict(checkpoint)
+    job.model.info = checkpoint["info"]
+    if run.folder:
+        run.folder.rewind_log(checkpoint)
+    return run.finish()
+
+
+def _steps(options: Limited, job: Job[Any]) -> int:
+    if options.epochs is not None:
+        return math.ceil(options.epochs * job.batches.per_epoch)
+    if options.minutes == 0:
+        return 0
+    return job.default_steps if options.steps is None else options.steps
+
+
+class _Run(Generic[Product]):
     """Only the first process writes to `folder`."""
 
     def __init__(
-        self,
-        model: Model,
-        recipe: Recipe,
-        batches: Batches,
-        clock: Clock,
-        device: torch.device,
-        folder: RunFolder | None,
+        self, job: Job[Product], config: dict[str, Any], started: float, device: torch.device, folder: RunFolder | None
     ) -> None:
-        self.model, self.recipe, self.clock = model, recipe, clock
+        self.job, self.config = job, config
         self.folder = None if distributed.rank() else folder
-        with seeded(torch.device("cpu"), batches.seed, 0, 1):
-            method = recipe.build_method(model, batches.samples)
-        self.trainer = Trainer(method, batches, clock, device)
+        self.reported = bool(folder) and not config["no_report"]
+        self.reported &= (config["seconds"] or math.inf) >= _SHORTEST_REPORTED
+        kept_back = job.assessing_seconds + _REPORT_SECONDS * self.reported
+        self.clock = Clock(config["steps"], config["seconds"], started, kept_back)
+        with seeded(torch.device("cpu"), job.batches.seed, 0, 1):
+            method = job.build_method()
+        acceleration = Acceleration.chosen(config["precision"], config["compile"], device, self.clock)
+        self.trainer = Trainer(method, job.batches, self.clock, device, acceleration)
 
     def save(self) -> None:
-        trainer, clock = self.trainer, self.clock
-        self.model.info |= {
-            "method": self.recipe.method,
-            "samples": len(trainer.batches.rows),
-            "embedding_width": self.model.encoder.embedding_width,
+        trainer, clock, model = self.trainer, self.clock, self.job.model
+        model.info |= {
             "steps": clock.step,
             "epochs": round(clock.step / trainer.batches.per_epoch, 2),
             "seconds": round(clock.elapsed, 1),
@@ -67,20 +139,28 @@ class Run:
             "problem": trainer.method.problem(clock.fraction),
         }
         if self.folder:
-            self.model.save(self.folder.path, overwrite=True)
-            self.folder.save_checkpoint({**trainer.state_dict(), "info": self.model.info})
+            model.save(self.folder.path, overwrite=True)
+            self.folder.save_checkpoint({**trainer.state_dict(), "info": model.info})
 
     def _log(self, metrics: dict[str, float]) -> None:
-        self.model.info["metrics"] = {name: metrics[name] for name in metrics if name not in self.clock.state_dict()}
+        own = {name: metrics[name] for name in metrics if name not in self.clock.state_dict()}
+        self.job.model.info["metrics"] = own
         if self.folder:
             self.folder.log(metrics)
 
-    def finish(self) -> Model:
+    def finish(self) -> Product:
+        job, folder = self.job, self.folder
         try:
-            self.trainer.run("Training", self.save, self._log)
+            with folder.mirrored_to_tensorboard() if folder and self.config["tensorboard"] else nullcontext():
+                self.trainer.run("Training", self.save, self._log)
         except KeyboardInterrupt:
-            if self.folder is None:
+            if folder is None:
                 raise
-            path = self.folder.path
+            path = folder.path
             raise Stopped(f"Stopped. {path} holds a usable model; `sparring resume {path}` goes on.") from None
-        return self.model.cpu().eval()
+        if figures := job.assess():
+            job.model.info |= figures
+            self.save()
+        if folder and self.reported:
+            job.write_report(folder)
+        return job.model.cpu().eval()

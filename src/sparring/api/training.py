@@ -1,21 +1,19 @@
-"""`pretrain`, `train` and `resume`."""
+"""`pretrain` and `train`."""
 
 import copy
-import logging
-import math
-import os
 import time
-import zlib
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from sparring.analysis.labels import classes_of, window_targets
-from sparring.api.models import initialise, load, open_model
-from sparring.api.reading import Data, Location, as_path, read, reading_of
-from sparring.api.runs import Run, batches_for, claimed
+from sparring.api.models import initialise, open_model
+from sparring.api.reading import Data, Location, as_path, read
+from sparring.api.runs import Given, Job, claimed, start
+from sparring.api.sources import read_unchanged, remembered
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.model import Model
@@ -24,12 +22,8 @@ from sparring.options import Pretraining, Training
 from sparring.recipes import recipe as recipes
 from sparring.recipes.encoders import describe_encoder
 from sparring.recipes.recipe import Recipe
-from sparring.settings import Reading
-from sparring.storage.run_folder import RunFolder
-from sparring.training.clock import Clock
+from sparring.training.batches import Batches
 from sparring.training.devices import choose_device, seeded
-
-logger = logging.getLogger("sparring")
 
 
 def pretrain(data: Data, out: Location | None = None, *, started: float | None = None, **options: Any) -> Model:
@@ -49,42 +43,9 @@ def train(data: Data, out: Location | None = None, *, started: float | None = No
     return _start(data, out, Training(**options), started or time.monotonic())
 
 
-def resume(
-    run: Location,
-    data: Data | None = None,
-    *,
-    device: str = "auto",
-    encoder: nn.Module | None = None,
-    started: float | None = None,
-) -> Model:
-    """Continue a stopped run. Give `data` if it has moved or was in memory, and `encoder` if it was your own."""
-    started, chosen_device = started or time.monotonic(), choose_device(device)
-    config = RunFolder(as_path(run)).read_config()
-    data = config["data"] if data is None else data
-    if data is None:
-        raise SparringError("This run's data was in memory. In Python, pass it again: resume(run, data).")
-    with claimed(as_path(run), chosen_device, overwrite=True) as folder:
-        assert folder is not None
-        model, checkpoint = load(run, encoder), folder.load_checkpoint()
-        if checkpoint["clock"]["fraction"] >= 1:
-            return model
-        reading = Reading(**config["reading"])
-        if reading.labels and isinstance(data, str | os.PathLike):
-            reading = replace(reading, labels=as_path(data) / reading.labels)
-        samples = read(data, reading, model.spec)
-        if _fingerprint(samples, model) != config["fingerprint"]:
-            raise SparringError(
-                f"The data has changed since this run began. Restore it, or start a new run with --init {run}."
-            )
-        recipe = Recipe.from_json(config["recipe"])
-        batches = batches_for(recipe, model, samples, config["seed"])
-        clock = Clock(config["steps"], config["seconds"], started)
-        job = Run(model, recipe, batches, clock, chosen_device, folder)
-        job.trainer.load_state_dict(checkpoint)
-        model.info = checkpoint["info"]
-        if job.folder:
-            job.folder.rewind_log(checkpoint)
-        return job.finish()
+def reopen(config: dict[str, Any], model: Model, given: Given) -> Job[Model]:
+    samples = read_unchanged(config["data"], given.data, model.spec, model.classes)
+    return _job(model, Recipe.from_json(config["recipe"]), samples, config["seed"])
 
 
 def _start(data: Data, out: Location | None, options: Training, started: float) -> Model:
@@ -95,22 +56,23 @@ def _start(data: Data, out: Location | None, options: Training, started: float) 
         samples = read(data, options, None if parent is None else parent.spec, paper)
         with seeded(torch.device("cpu"), options.seed):
             model, recipe = _plan(samples, options, parent)
-        batches = batches_for(recipe, model, samples, options.seed)
+        job = _job(model, recipe, samples, options.seed)
         if parent is None:
             initialise(model, samples, options.seed)
-        if options.minutes:
-            clock = Clock(seconds=60 * options.minutes, started=started)
-        else:
-            clock = Clock(_steps(options, recipe, batches.per_epoch), started=started)
-        if clock.seconds and clock.elapsed > clock.seconds / 2:
-            logger.warning("Starting up and reading took %.0f s of --minutes. Reading is cached now.", clock.elapsed)
-        job = Run(model, recipe, batches, clock, device, folder)
-        if job.folder:
-            job.folder.clear()
-        job.save()
-        if job.folder:
-            job.folder.write_config(_config(data, options, job, samples))
-        return job.finish()
+        job.config = {
+            "job": "train" if model.classes else "pretrain",
+            "data": remembered(data, options, samples, model.classes),
+            "recipe": asdict(recipe),
+        }
+        return start(job, options, started, device, folder)
+
+
+def _job(model: Model, recipe: Recipe, samples: Samples, seed: int) -> Job[Model]:
+    labelled = np.flatnonzero(window_targets(samples, model.classes) >= 0) if model.classes else None
+    batches = Batches(samples, recipe.batch_size, seed, labelled)
+    width = model.encoder.embedding_width
+    model.info |= {"method": recipe.method, "samples": len(batches.rows), "embedding_width": width}
+    return Job(model, lambda: recipe.build_method(model, samples), batches, recipe.default_steps(batches.per_epoch))
 
 
 def _plan(samples: Samples, options: Training, parent: Model | None) -> tuple[Model, Recipe]:
@@ -138,34 +100,3 @@ def _plan(samples: Samples, options: Training, parent: Model | None) -> tuple[Mo
     if parent is not None and parent.architecture.head == architecture.head:
         model.head.load_state_dict(parent.head.state_dict())
     return model, recipe
-
-
-def _steps(options: Training, recipe: Recipe, per_epoch: int) -> int:
-    if options.epochs is not None:
-        return math.ceil(options.epochs * per_epoch)
-    if options.minutes == 0:
-        return 0
-    return recipe.default_steps(per_epoch) if options.steps is None else options.steps
-
-
-def _fingerprint(samples: Samples, model: Model) -> str:
-    """Labels count only for a run that learns from them."""
-    if not model.classes:
-        return samples.fingerprint
-    return f"{samples.fingerprint}-{zlib.crc32(window_targets(samples, model.classes).tobytes()):08x}"
-
-
-def _config(data: Data, options: Training, job: Run, samples: Samples) -> dict[str, Any]:
-    source = as_path(data).absolute() if isinstance(data, str | os.PathLike) else None
-    labels = as_path(options.labels).absolute() if options.labels else None
-    if source and labels and labels.is_relative_to(source):
-        labels = labels.relative_to(source)  # so that it moves with the data
-    return {
-        "data": source,
-        "reading": asdict(replace(reading_of(options), labels=labels)),
-        "fingerprint": _fingerprint(samples, job.model),
-        "seed": options.seed,
-        "steps": job.clock.steps,
-        "seconds": job.clock.seconds,
-        "recipe": asdict(job.recipe),
-    }

@@ -9,11 +9,11 @@ from cyclopts import App, Parameter
 
 import sparring
 from sparring.cli import wording
-from sparring.options import Embedding, Pretraining, Probing, Running, Training
+from sparring.options import Distillation, Embedding, Pretraining, Probing, Running, Training
 from sparring.settings import Reading
 
 Outcome = tuple[dict[str, Any], Callable[[dict[str, Any]], str]]
-FLAGS = Parameter(name="*")
+FLAGS = Parameter(name="*", consume_multiple=True)
 
 app = App(
     name="sparring",
@@ -57,16 +57,17 @@ def train(data: Path, /, *, out: Path, options: Annotated[Training, FLAGS] = Tra
 
 
 @app.command(sort_key=4)
-def resume(run: Path, /, *, data: Path | None = None, device: str = "auto") -> Outcome:
+def resume(run: Path, /, *, data: Path | None = None, teacher: str | None = None, device: str = "auto") -> Outcome:
     """Continue a stopped run.
 
     Args:
         run: Its folder.
         data: Where the run's data is now, if it has moved.
+        teacher: Where its teacher is now.
         device: `cpu`, `cuda` or `mps`; `auto` takes the fastest at hand.
     """
     started = time.monotonic()
-    return {"out": run, **sparring.resume(run, data, device=device, started=started).info}, wording.run
+    return {"out": run, **sparring.resume(run, data, device=device, teacher=teacher, started=started).info}, wording.run
 
 
 @app.command(sort_key=5)
@@ -109,7 +110,31 @@ def evaluate(model: Path, data: Path, /, *, options: Annotated[Running, FLAGS] =
     return sparring.evaluate(model, data, **vars(options)), wording.evaluate
 
 
-@app.command(sort_key=9)
+@app.command(sort_key=11)
+def distill(
+    teacher: str,
+    /,
+    *,
+    out: Path,
+    data: Path | None = None,
+    proxy: Path | None = None,
+    test: Path | None = None,
+    options: Annotated[Distillation, FLAGS] = Distillation(),
+) -> Outcome:
+    """Train a small student to do what TEACHER does, into the run folder OUT.
+
+    Args:
+        teacher: A model folder, timm:NAME, hf:NAME, or module:function, which returns a torch module.
+        data: Unlabelled samples of the kind that the teacher takes.
+        proxy: Unrelated samples, for --method degan.
+        test: Real data to score the finished student on. It never steers training.
+    """
+    started = time.monotonic()
+    student = sparring.distill(teacher, out, data=data, proxy=proxy, test=test, started=started, **vars(options))
+    return {"out": out, **student.info}, wording.run
+
+
+@app.command(sort_key=20)
 def cache(*, clear: bool = False) -> Outcome:
     """Say where decoded data is kept.
 

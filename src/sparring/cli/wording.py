@@ -36,7 +36,21 @@ def check(figures: Figures) -> str:
 
 def run(figures: Figures) -> str:
     done = f"{figures['steps']:,} steps ({figures['epochs']:g} epochs) in {figures['seconds']:.0f} s"
-    return f"Trained for {done}. The model is in {figures['out']}.\n{figures['problem'] or ''}".rstrip()
+    lines = [f"Trained for {done}. The model is in {figures['out']}.", figures["problem"]]
+    return "\n".join(filter(None, lines + (_beside_teacher(figures) if "teacher" in figures else [])))
+
+
+def _beside_teacher(figures: Figures) -> list[str]:
+    test = figures["test"] or {}
+    rows = [
+        (role.title(), f"{figures[role]['parameters']:,}", f"{figures[role]['milliseconds']:.2f}", test.get(score))
+        for role, score in (("student", "accuracy"), ("teacher", "teacher_accuracy"))
+    ]
+    return [
+        _table([("", "parameters", "ms a sample", "test accuracy"), *rows]),
+        f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if test else "",
+        "" if "accuracy" in test else "Accuracy on real data is unknown: --test with labelled data measures it.",
+    ]
 
 
 def embed(figures: Figures) -> str:

@@ -60,5 +60,7 @@ class Decoded:
     """Whether no value is missing."""
     windows: pd.DataFrame | None = None
     """`item`, `start` and `end` of each window, where an item can have several."""
+    class_order: tuple[str, ...] = ()
+    """The class names by index, where the files store indices and name them."""
     file_count: int | None = None
     """How many files were read, where the table does not name them all."""

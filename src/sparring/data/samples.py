@@ -19,6 +19,7 @@ class Samples:
         self.source = source
         self.reading = reading
         self.skipped = report.skipped
+        self.class_order = decoded.class_order
         self.notes = report.notes()
         self.fingerprint = digest_of(decoded.content, decoded.spec.layout())
         windows = decoded.windows

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
@@ -16,6 +16,7 @@ from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.budget import Budgeted
 from sparring.views.noise import RelativeNoise
+from sparring.views.viewmaker import Viewmaker
 
 VIEWMAKER = "viewmaker"
 # Chance is 0.5. Healthy runs are far under this once a quarter of the run is done.
@@ -71,6 +72,10 @@ class Contrastive(Method):
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return 1.0 if optimiser == VIEWMAKER else self.optimisation.rate_factor(fraction)
+
+    def accelerated(self) -> list[tuple[nn.Module, str]]:
+        makers = [(view, "raw_change") for view in self._budgeted if isinstance(view, Viewmaker)]
+        return [(self.model.encoder, "forward"), *makers]
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         loss, z = self.loss(batch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
@@ -32,6 +32,9 @@ class Supervised(Method):
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return self.optimisation.rate_factor(fraction)
+
+    def accelerated(self) -> list[tuple[nn.Module, str]]:
+        return [(self.model, "read_out")]
 
     def loss(self, batch: Batch) -> Tensor:
         logits = self.classify(self.model.read_out(self.model.views(batch.x)))

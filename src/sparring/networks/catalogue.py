@@ -7,9 +7,11 @@ import torch
 from torch import nn
 
 from sparring.errors import SparringError
-from sparring.networks.encoder import Encoder, ModuleEncoder, TimmEncoder
+from sparring.networks.encoder import Encoder, ModuleEncoder, Projected, TimmEncoder
+from sparring.networks.lenet import LeNet
 from sparring.networks.resnet import ResNet
 from sparring.networks.small import SmallEncoder
+from sparring.networks.wide_resnet import WideResNet
 
 
 def build_encoder(
@@ -26,6 +28,12 @@ def build_encoder(
             encoder = SmallEncoder(**arguments)
         case "resnet":
             encoder = ResNet(shape[0], dims=len(shape) - 1, **arguments)
+        case "lenet":
+            encoder = LeNet(shape, **arguments)
+        case "wide_resnet":
+            encoder = WideResNet(shape[0], dims=len(shape) - 1, **arguments)
+        case "projected":
+            encoder = Projected(build_encoder(arguments["inner"], shape), arguments["width"])
         case "timm":
             encoder = TimmEncoder(arguments["name"], shape, pretrained)
         case "custom" if module is not None:

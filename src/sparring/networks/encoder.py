@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.errors import SparringError
+from sparring.extras import need
 from sparring.networks.convolution import use_fast_convolutions
 from sparring.networks.layout import as_planes
 
@@ -58,10 +59,7 @@ class TimmEncoder(ModuleEncoder):
     """A timm network without its classifier. Input is resized where the network has one fixed size."""
 
     def __init__(self, name: str, shape: tuple[int, ...], pretrained: bool) -> None:
-        try:
-            import timm
-        except ImportError as error:
-            raise SparringError("timm encoders need the timm package: pip install timm") from error
+        timm = need("timm", "timm")
         if len(shape) != 3:
             raise SparringError("timm encoders take images and audio, not series.")
         # is_model also keeps a model file from naming a hub repository or a local folder.
@@ -86,3 +84,21 @@ class TimmEncoder(ModuleEncoder):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.network(self._fit_size(x))
+
+
+class Projected(Encoder):
+    """Another encoder's embedding, mapped linearly into a teacher's space."""
+
+    def __init__(self, inner: Encoder, width: int) -> None:
+        super().__init__()
+        self.inner, self.projection = inner, nn.Linear(inner.embedding_width, width)
+        self.width = self.embedding_width = width
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        return self.inner.feature_map(x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.projection(self.inner.embed(x))
+
+    def initialise(self, x: Tensor) -> None:
+        self.inner.initialise(x)

@@ -1,5 +1,8 @@
 """Series run as images one row high, so one set of layers serves 1-D and 2-D input."""
 
+import math
+from itertools import product
+
 import torch
 from torch import Tensor
 
@@ -13,3 +16,15 @@ def as_planes(x: Tensor) -> Tensor:
 def extent(size: int, dims: int, rows: int = 1) -> tuple[int, int]:
     """A kernel, stride or padding of `size` along each real axis, and `rows` along a series' single row."""
     return (size if dims == 2 else rows, size)
+
+
+def cell_means(planes: Tensor, rows: int, columns: int) -> Tensor:
+    """Adaptive average pooling, flattened. It goes by slices, since MPS pools only sizes that divide evenly."""
+    if planes.shape[2:] == (rows, columns):
+        return planes.permute(0, 2, 3, 1).flatten(1)
+
+    def cells(size: int, count: int) -> list[slice]:
+        return [slice(size * index // count, math.ceil(size * (index + 1) / count)) for index in range(count)]
+
+    grid = product(cells(planes.shape[2], rows), cells(planes.shape[3], columns))
+    return torch.cat([planes[:, :, down, across].mean((2, 3)) for down, across in grid], 1)

@@ -38,18 +38,20 @@ class Block(nn.Module):
 class ResNet(Encoder):
     """The small stem is one 3x3 layer, as for CIFAR; the large one is 7x7 with stride 2 and a max-pool."""
 
-    def __init__(self, channels: int, depth: int = 18, large_stem: bool = False, dims: int = 2) -> None:
+    def __init__(
+        self, channels: int, depth: int = 18, large_stem: bool = False, dims: int = 2, width: int = 64
+    ) -> None:
         super().__init__()
-        stem = [_conv_norm(channels, 64, *((7, 2) if large_stem else (3, 1)), dims), nn.ReLU(inplace=True)]
+        stem = [_conv_norm(channels, width, *((7, 2) if large_stem else (3, 1)), dims), nn.ReLU(inplace=True)]
         if large_stem:
             stem.append(nn.MaxPool2d(extent(3, dims), extent(2, dims), extent(1, dims, rows=0)))
         self.stem = nn.Sequential(*stem)
         self.stages = nn.Sequential()
-        inputs = 64
+        inputs = width
         for stage, count in enumerate(BLOCKS[depth]):
             blocks = nn.Sequential()
             for index in range(count):
-                block = Block(inputs, 64 << stage, 2 if stage and not index else 1, depth == 50, dims)
+                block = Block(inputs, width << stage, 2 if stage and not index else 1, depth == 50, dims)
                 blocks.append(block)
                 inputs = block.outputs
             self.stages.append(blocks)

@@ -1,7 +1,6 @@
 """The default encoder: a few convolutions, chosen for accuracy per second on a CPU."""
 
 import math
-from itertools import product
 
 import torch
 from torch import Tensor, nn
@@ -9,20 +8,10 @@ from torch.nn import functional as F
 
 from sparring.networks.convolution import FastConv2d
 from sparring.networks.encoder import Encoder
-from sparring.networks.layout import as_planes, extent
+from sparring.networks.layout import as_planes, cell_means, extent
 
 _MOST_PATCH_VALUES = 20_000_000
 _ORDINARY_DEVIATIONS = 20
-
-
-def _cell_means(planes: Tensor, rows: int, columns: int) -> Tensor:
-    """Adaptive average pooling by slices, since MPS pools only sizes that divide evenly."""
-
-    def cells(size: int, count: int) -> list[slice]:
-        return [slice(size * index // count, math.ceil(size * (index + 1) / count)) for index in range(count)]
-
-    grid = product(cells(planes.shape[2], rows), cells(planes.shape[3], columns))
-    return torch.cat([planes[:, :, down, across].mean((2, 3)) for down, across in grid], 1)
 
 
 class WhitenedPatches(nn.Module):
@@ -135,7 +124,7 @@ class SmallEncoder(Encoder):
         hidden = self._hidden_over_windows(maps[-1])
         if self.mirrored:
             hidden = hidden + self._hidden_over_windows(self.feature_map(x.flip(-1)))
-        plain, *scaled = (_cell_means(maps[index], *grid) for index, *grid in self.readouts)
+        plain, *scaled = (cell_means(maps[index], *grid) for index, *grid in self.readouts)
         # A part's overall strength mostly reflects contrast or loudness, so only the first readout keeps it.
         return torch.cat([*(F.normalize(part) * part.shape[1] ** 0.5 for part in (hidden, *scaled)), plain], 1)
 

@@ -19,3 +19,7 @@ class Standardise(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         shape = (-1, *[1] * (x.ndim - 2))
         return (x - self.mean.view(shape)) / self.std.view(shape)
+
+    def undo(self, standardised: Tensor) -> Tensor:
+        shape = (-1, *[1] * (standardised.ndim - 2))
+        return standardised * self.std.view(shape) + self.mean.view(shape)

@@ -8,18 +8,25 @@ from sparring.data import InputSpec
 from sparring.errors import SparringError
 
 _LARGEST_SIDE_FOR_SMALL_STEM = 64
+_LENET_FILTERS = {"lenet5": [6, 16], "lenet5-half": [3, 8]}
 
 
 def describe_encoder(name: str, spec: InputSpec, mirrored: bool = False) -> dict[str, Any]:
     if name == "small":
         return {"family": "small", **(_small_2d(spec, mirrored) if is_picture(spec) else _small_1d(spec))}
-    if resnet := re.fullmatch(r"resnet(18|50)(?:-(small|large))?", name):
+    if resnet := re.fullmatch(r"resnet(18|50)(?:-(small|large))?(?:-w([1-9][0-9]{0,2}))?", name):
         large = resnet[2] == "large" if resnet[2] else max(spec.shape[1:]) > _LARGEST_SIDE_FOR_SMALL_STEM
-        return {"family": "resnet", "depth": int(resnet[1]), "large_stem": large}
+        return {"family": "resnet", "depth": int(resnet[1]), "large_stem": large, "width": int(resnet[3] or 64)}
+    if name in _LENET_FILTERS:
+        return {"family": "lenet", "filters": _LENET_FILTERS[name]}
+    if wide := re.fullmatch(r"wrn-([0-9]{1,3})-([1-9][0-9]?)", name):
+        if int(wide[1]) % 6 != 4 or int(wide[1]) < 10:
+            raise SparringError(f"A wide ResNet's depth is 10, 16, 22, 28 and so on, not {wide[1]}.")
+        return {"family": "wide_resnet", "depth": int(wide[1]), "width": int(wide[2])}
     if name.startswith("timm:"):
         return {"family": "timm", "name": name.removeprefix("timm:")}
     raise SparringError(
-        f"Unknown encoder '{name}'. Choose small, resnet18, resnet50 (with -small or -large), or timm:NAME."
+        f"Unknown encoder '{name}'. Choose small, resnet18, resnet50, lenet5, lenet5-half, wrn-DEPTH-WIDTH or timm:NAME."
     )
 
 

@@ -90,6 +90,8 @@ def supervised(spec: InputSpec, encoder: dict[str, Any], options: Training) -> t
 def _optimisation(spec: InputSpec, encoder: dict[str, Any], options: Training) -> Optimisation:
     # Weights that are trained already need small steps, or they are lost.
     gentleness = 10 if options.init or options.pretrained else 1
+    if encoder["family"] in ("lenet", "wide_resnet"):
+        return Optimisation("muon", 0.01 / gentleness, weight_decay=0.05)
     if encoder["family"] != "small":
         return Optimisation("adamw", 1e-3 / gentleness, weight_decay=0.05)
     return Optimisation("muon", _LEARNING_RATE[spec.kind] / gentleness, _WEIGHT_DECAY[spec.kind])

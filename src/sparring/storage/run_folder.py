@@ -13,9 +13,11 @@ import filelock
 import torch
 
 from sparring.errors import SparringError
+from sparring.extras import need
 from sparring.storage.files import LOCK, check_output, read_json, replacing, write_json
 
 FORMAT = 1
+_TENSORBOARD = "tensorboard"
 
 
 class RunFolder:
@@ -24,6 +26,8 @@ class RunFolder:
         self._config = path / "config.json"
         self._metrics = path / "metrics.jsonl"
         self._checkpoint = path / "checkpoint.pt"
+        self.report = path / "report.html"
+        self._board: Any = None
 
     def exists(self) -> bool:
         return self._checkpoint.is_file()
@@ -51,8 +55,11 @@ class RunFolder:
 
     def clear(self) -> None:
         """Remove an earlier run's files, and nothing else that the folder holds."""
-        for path in (self._config, self._checkpoint, self._metrics):
+        for path in (self._config, self._checkpoint, self._metrics, self.report, *self._events()):
             path.unlink(missing_ok=True)
+
+    def _events(self) -> Iterator[Path]:
+        return (self.path / _TENSORBOARD).glob("events.out.tfevents.*")
 
     def write_config(self, config: dict[str, Any]) -> None:
         write_json(self._config, {"format": FORMAT, **config})
@@ -65,6 +72,22 @@ class RunFolder:
     def log(self, metrics: dict[str, float]) -> None:
         with self._metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(metrics) + "\n")
+        if self._board:
+            for name in metrics.keys() - {"step"}:
+                self._board.add_scalar(name, metrics[name], metrics["step"])
+
+    def read_log(self) -> list[dict[str, float]]:
+        # A line that a crash cut short has no line end.
+        return [json.loads(line) for line in self._metrics.read_text("utf-8").split("\n")[:-1]]
+
+    @contextmanager
+    def mirrored_to_tensorboard(self) -> Iterator[None]:
+        need("tensorboard", "tensorboard")
+        from torch.utils.tensorboard import SummaryWriter
+
+        with SummaryWriter(self.path / _TENSORBOARD) as self._board:
+            yield
+        self._board = None
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         self._metrics.touch()

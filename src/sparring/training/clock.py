@@ -14,6 +14,8 @@ class Clock:
     steps: int | None = None
     seconds: float | None = None
     started: float = field(default_factory=time.monotonic)
+    kept_back: float = 0.0
+    """Seconds of a timed run for what follows its training."""
     step: int = 0
     fraction: float = 0.0
     spent_before: float = 0.0
@@ -39,7 +41,7 @@ class Clock:
             return
         assert self.seconds is not None
         now = self.elapsed
-        took, left = now - self._last_tick, self.seconds - _CLOSING_SECONDS - now
+        took, left = now - self._last_tick, self.seconds - _CLOSING_SECONDS - self.kept_back - now
         # Stop at whichever step ends nearer to the limit.
         self.fraction = 1.0 if left <= took / 2 else self.fraction + (1 - self.fraction) * took / (took + left)
         self._last_tick = now

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from sparring import distributed
 from sparring.errors import SparringError
 from sparring.progress import progress
-from sparring.training.batches import Batches
+from sparring.training.acceleration import Acceleration
+from sparring.training.batches import Steps
 from sparring.training.clock import Clock
 from sparring.training.devices import seeded
 from sparring.training.method import Method
@@ -21,36 +23,48 @@ logger = logging.getLogger("sparring")
 
 LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 30.0
+_PLAIN = Acceleration()
 
 
 class Trainer:
-    def __init__(self, method: Method, batches: Batches, clock: Clock, device: torch.device) -> None:
-        self.method, self.batches, self.clock, self.device = method.to(device), batches, clock, device
+    def __init__(
+        self, method: Method, batches: Steps, clock: Clock, device: torch.device, acceleration: Acceleration = _PLAIN
+    ) -> None:
+        self.acceleration = acceleration
+        self.method, self.batches, self.clock, self.device = method, batches, clock, device
+        method.move_to(device)
         self.optimisers = method.optimisers()
         for optimiser in self.optimisers.values():
             for group in optimiser.param_groups:
                 group["initial_lr"] = group["lr"]
 
-    def step(self) -> float:
-        """Apply the method's updates for one batch, and return the last loss."""
+    def step(self) -> Tensor:
+        """Apply the method's updates for one batch, and return the last loss. Nothing here waits for a GPU."""
+        if self.acceleration.compiled:
+            torch.compiler.cudagraph_mark_step_begin()
         for name, optimiser in self.optimisers.items():
             for group in optimiser.param_groups:
                 group["lr"] = group["initial_lr"] * self.method.rate_factor(name, self.clock.fraction)
-        batch = self.batches.at(self.clock.step, self.device)
+        batch = self.batches.at(self.clock.step, self.device)._replace(fraction=self.clock.fraction)
         keys = self.batches.seed, self.clock.step + 1, distributed.rank()
         with seeded(self.device, *keys), distributed.shared_batch_statistics():
-            for loss, names in self.method.updates(batch):
+            for loss, names, clip in self.method.updates(batch):
                 stepped = [self.optimisers[name] for name in names or self.optimisers]
                 parameters = [p for each in stepped for group in each.param_groups for p in group["params"]]
                 loss.backward(inputs=parameters)
                 distributed.average_gradients(parameters)
+                if clip:
+                    torch.nn.utils.clip_grad_norm_(parameters, clip)
                 for optimiser in stepped:
                     optimiser.step()
                     optimiser.zero_grad()
-        value = distributed.mean(loss.detach()).item()
+        self.clock.tick()
+        return loss.detach()
+
+    def _read(self, loss: Tensor) -> float:
+        value = distributed.mean(loss).item()
         if not math.isfinite(value):
             raise self._diverged()
-        self.clock.tick()
         return value
 
     def run(
@@ -61,19 +75,22 @@ class Trainer:
     ) -> None:
         """Train to the end. On Ctrl-C or SIGTERM, finish the step, save, and raise `KeyboardInterrupt`."""
         clock, first = self.clock, distributed.rank() == 0
-        saved_at, stopping, warned = time.monotonic(), False, False
+        saved_at, stopping, warned, detail = time.monotonic(), False, False, ""
         self.method.train()
         clock.begin()
-        with stop_requests() as stop, progress(title, first) as show, torch.enable_grad():
+        accelerated = self.acceleration.applied(self.method.accelerated(), self.device)
+        with stop_requests() as stop, progress(title, first) as show, torch.enable_grad(), accelerated:
             while clock.fraction < 1 and not stopping:
                 loss = self.step()
-                clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set(), self.device)
-                show(clock.fraction, detail=f"step {clock.step}, loss {loss:.3f}")
-                if first and (clock.step % LOG_EVERY_STEPS == 1 or clock.fraction >= 1):
-                    log({**clock.state_dict(), "loss": loss, **self.method.metrics()})
-                    if not warned and (problem := self.method.problem(clock.fraction)):
+                clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set())
+                if clock.step % LOG_EVERY_STEPS == 1 or clock.fraction >= 1:
+                    value = self._read(loss)
+                    detail = f", loss {value:.3f}"
+                    log({**clock.state_dict(), "loss": value, **self.method.metrics()})
+                    if first and not warned and (problem := self.method.problem(clock.fraction)):
                         logger.warning(problem)
                         warned = True
+                show(clock.fraction, detail=f"step {clock.step}{detail}")
                 if time.monotonic() - saved_at > CHECKPOINT_EVERY_SECONDS:
                     self._save_if_finite(save)
                     saved_at = time.monotonic()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -12,16 +13,23 @@ class Batch(NamedTuple):
     rows: Tensor
     """Where each sample stands in the data."""
     step: int
+    fraction: float = 0.0
+    """How much of the run is done."""
 
 
 class Update(NamedTuple):
     loss: Tensor
     optimisers: tuple[str, ...] | None = None
     """The names of the optimisers that step on this loss, if not all do."""
+    clip: float | None = None
+    """The largest norm that their gradient may have."""
 
 
 class Method(nn.Module):
     """A way of training. All that must survive a restart is a parameter or a buffer."""
+
+    def move_to(self, device: torch.device) -> None:
+        self.to(device)
 
     def optimisers(self) -> dict[str, Optimizer]:
         """New optimisers, by name."""
@@ -34,6 +42,10 @@ class Method(nn.Module):
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         """What the named optimiser's learning rate is multiplied by when `fraction` of the run is done."""
         return 1.0
+
+    def accelerated(self) -> list[tuple[nn.Module, str]]:
+        """The calls, each a module and a name, that may run in lower precision and compiled."""
+        return []
 
     def metrics(self) -> dict[str, float]:
         """Figures to log beside the loss."""

@@ -24,7 +24,7 @@ class Optimisation:
         trained = [p for p in parameters if p.requires_grad]
         rate, decay = self.learning_rate, self.weight_decay
         if self.optimiser == "sgd":
-            return {"weights": torch.optim.SGD(trained, rate, momentum=0.9, weight_decay=decay)}
+            return {"weights": torch.optim.SGD(trained, rate, momentum=0.9, weight_decay=decay, fused=True)}
         if self.optimiser == "adamw":
             return {"weights": torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)}
         return {

@@ -94,7 +94,8 @@ class Viewmaker(Budgeted):
         self.exit = _reflected_conv(widths[0], channels, kernel, 1, dims, bias=True)
         self.to(memory_format=torch.channels_last)
 
-    def _network(self, x: Tensor) -> Tensor:
+    def raw_change(self, x: Tensor) -> Tensor:
+        """The network's output for 4-D `x`, before it is scaled to the budget."""
         h = self.entry(_with_noise(x))
         sizes = []
         for layer in self.down:
@@ -115,7 +116,7 @@ class Viewmaker(Budgeted):
         size = small.shape[2:]
         if self.downsample > 1:
             small = F.interpolate(small, [math.ceil(side / self.downsample) for side in size], mode="bilinear")
-        delta = self._network(dct(small) if self.frequency_domain else small)
+        delta = self.raw_change(dct(small) if self.frequency_domain else small)
         if self.frequency_domain:
             # The transform is orthonormal, so coefficients keep the input's units.
             delta = dct(project(delta, self.budget, self.norm), inverse=True)

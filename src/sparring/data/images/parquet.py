@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -49,7 +50,8 @@ def read(request: Request) -> Decoded:
 
     jobs = (job for file, rows in tables.items() for job in _images(file, len(rows)))
     spec = surveyed_spec(request, first_rows)
-    return read_images(request, spec, jobs, pd.concat(tables.values(), ignore_index=True))
+    order = next(iter(tables.values())).attrs.get("class_order", ())
+    return replace(read_images(request, spec, jobs, pd.concat(tables.values(), ignore_index=True)), class_order=order)
 
 
 def _features(schema: pa.Schema) -> dict[str, Any]:
@@ -92,6 +94,8 @@ def _rows(file: File, request: Request) -> pd.DataFrame:
             feature = _features(schema).get(name)
             if isinstance(feature, dict) and feature.get("names"):
                 values = list(map(dict(enumerate(feature["names"])).get, values))  # -1 means unlabelled
+                if role == "label":
+                    rows.attrs["class_order"] = tuple(map(str, feature["names"]))
             rows[role] = pd.Series(values, dtype=object)
     return rows
 

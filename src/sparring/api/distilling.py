@@ -1,0 +1,165 @@
+"""`distill`: a small student from a teacher, with or without data."""
+
+import os
+import time
+from dataclasses import asdict, replace
+from typing import Any
+
+import torch
+
+from sparring.api.assessing import Assessment
+from sparring.api.models import initialise
+from sparring.api.reading import Data, Location, as_path, read
+from sparring.api.runs import Given, Job, claimed, refuse_several_processes, start
+from sparring.api.sources import read_again, read_unchanged, remembered
+from sparring.api.teachers import Opened, open_teacher
+from sparring.data import InputSpec, Samples
+from sparring.data.images.fitting import LONGEST_SIDE
+from sparring.errors import SparringError
+from sparring.methods.distilling import made_up, tapped
+from sparring.model import Model
+from sparring.networks.inheritance import inherit
+from sparring.networks.taps import Taps
+from sparring.networks.teacher import Teacher, operations
+from sparring.options import Distillation
+from sparring.recipes.distillation import DistillationRecipe, distillation, inherits, method_for
+from sparring.recipes.students import student_architecture
+from sparring.training.devices import choose_device, seeded
+from sparring.training.inference import evaluating
+
+CPU = torch.device("cpu")
+# Of photographs, for a student whose teacher's data is unknown.
+_USUAL_MEAN, _USUAL_SPREAD = 0.45, 0.27
+
+
+def distill(
+    teacher: Any,
+    out: Location | None = None,
+    *,
+    data: Data | None = None,
+    proxy: Data | None = None,
+    test: Data | None = None,
+    started: float | None = None,
+    **options: Any,
+) -> Model:
+    """Train a small student to do what `teacher` does: on unlabelled `data`, on a `proxy` for it, or on neither.
+
+    `teacher` is a model or its folder, `timm:NAME`, `hf:NAME`, `module:function` or a torch module, and is never
+    changed. `test` only scores the finished student. `options` are the fields of `sparring.options.Distillation`.
+    """
+    started, chosen = started or time.monotonic(), Distillation(**options)
+    method, device = method_for(chosen, data is not None, proxy is not None), choose_device(chosen.device)
+    refuse_several_processes("distill")
+    if (
+        out is not None
+        and isinstance(teacher, str | os.PathLike)
+        and as_path(out).resolve() == as_path(teacher).resolve()
+    ):
+        raise SparringError("--out is the teacher's own folder. Choose another.")
+    with claimed(None if out is None else as_path(out), device, chosen.overwrite) as folder:
+        opened, source = open_teacher(teacher), proxy if data is None else data
+        spec = _input_spec(opened, data, chosen)
+        unlabelled = replace(chosen, labels=None)
+        samples = None if source is None else read(source, unlabelled, spec)
+        held_out = None if test is None else read(test, chosen, spec)
+        with seeded(CPU, chosen.seed):
+            ready = Teacher(opened.network, _example(spec))
+            student = _student(opened, ready, spec, chosen, data is not None)
+            if data is None:
+                student.encoder.initialise(student.standardise(made_up(student, 64)))
+            elif samples is not None:
+                initialise(student, samples, chosen.seed)
+            inherited = inherit(*tapped(student, ready)) if inherits(method, chosen) else 0
+            with evaluating(student, CPU):
+                recipe = distillation(method, chosen, student, ready.operations / operations(student, _example(spec)))
+            job = _job(student, ready, recipe, samples, held_out, chosen.seed, device)
+        student.info |= {"method": method, "inherited_layers": inherited}
+        job.config = {
+            "job": "distill",
+            "teacher": {"reference": opened.reference, "fingerprint": ready.fingerprint},
+            "data": samples and remembered(source, unlabelled, samples, []),
+            "test": held_out and remembered(test, chosen, held_out, []),
+            "recipe": asdict(recipe),
+        }
+        return start(job, chosen, started, device, folder)
+
+
+def reopen(config: dict[str, Any], student: Model, given: Given) -> Job[Model]:
+    source = config["teacher"]["reference"] if given.teacher is None else given.teacher
+    if source is None:
+        raise SparringError("This run's teacher was in memory. In Python, pass it again as teacher=.")
+    teacher = Teacher(open_teacher(source).network, _example(student.spec))
+    if teacher.fingerprint != config["teacher"]["fingerprint"]:
+        raise SparringError("The teacher has changed since this run began. Restore it, or start a new run.")
+    samples = config["data"] and read_unchanged(config["data"], given.data, student.spec, [])
+    test = read_again(config["test"], None, student.spec) if config["test"] and config["test"]["path"] else None
+    return _job(
+        student, teacher, DistillationRecipe.from_json(config["recipe"]), samples, test, config["seed"], given.device
+    )
+
+
+def _job(
+    student: Model,
+    teacher: Teacher,
+    recipe: DistillationRecipe,
+    samples: Samples | None,
+    test: Samples | None,
+    seed: int,
+    device: torch.device,
+) -> Job[Model]:
+    assessment = Assessment(student, teacher, test, device)
+    return Job(
+        student,
+        lambda: recipe.build_method(student, teacher, samples),
+        *recipe.batches(samples, seed),
+        assess=assessment.figures,
+        assessing_seconds=assessment.seconds(),
+    )
+
+
+def _example(spec: InputSpec) -> torch.Tensor:
+    return torch.rand(3, *spec.shape, generator=torch.Generator().manual_seed(0))
+
+
+def _input_spec(teacher: Opened, data: Data | None, options: Distillation) -> InputSpec:
+    shape = options.input_shape and tuple(options.input_shape)
+    if teacher.spec is not None:
+        if shape and shape != teacher.spec.shape:
+            raise SparringError(f"The teacher takes input of shape {teacher.spec.shape}, not --input-shape {shape}.")
+        return teacher.spec
+    if data is not None:
+        reading = replace(
+            options, labels=None, window=options.window or (shape[1] if shape and len(shape) == 2 else None)
+        )
+        found = read(data, reading).spec
+        if found.kind != "image":
+            if shape and shape != found.shape:
+                raise SparringError(f"The data is read in shape {found.shape}, not --input-shape {shape}.")
+            return found
+        # Pictures that were shrunk only to fit the reader's default keep the detail that the teacher knows.
+        shrunk = teacher.side and not options.size and max(found.shape[1:]) == LONGEST_SIDE
+        shape = shape or ((found.shape[0], teacher.side or 0, teacher.side or 0) if shrunk else found.shape)
+        if shape[0] == found.shape[0] and (found.pixel_range == (0, 1) or found.bits > 8 or found.full_scale):
+            return replace(found, shape=shape)
+    shape = shape or ((3, teacher.side, teacher.side) if teacher.side else None)
+    if not shape:
+        raise SparringError("Say what the teacher takes: --input-shape CHANNELS HEIGHT WIDTH, or CHANNELS TIME.")
+    if len(shape) == 3:
+        return InputSpec("image", shape, (_USUAL_MEAN,) * shape[0], (_USUAL_SPREAD,) * shape[0])
+    return InputSpec("series", shape, (0.0,) * shape[0], (1.0,) * shape[0], window=shape[1], rate=options.rate)
+
+
+def _student(opened: Opened, teacher: Teacher, spec: InputSpec, options: Distillation, has_data: bool) -> Model:
+    classes, width = list(options.classes) or opened.classes or list(range(teacher.width)), teacher.width
+    if opened.is_encoder and (not has_data or options.loss == "logits"):
+        raise SparringError("The teacher returns no logits: it is an encoder. Give --data to distil its features.")
+    if opened.is_encoder or options.loss == "features":
+        last = None if opened.is_encoder else Taps(teacher.network, _example(spec)).last_linear
+        classes, width = [], last.in_features if last else width
+    elif teacher.width < 2:
+        raise SparringError("The teacher returns one value a sample, not logits for two or more classes.")
+    elif len(set(classes)) != teacher.width:
+        raise SparringError(
+            f"--classes gives {len(set(classes))} different names, but the teacher has {teacher.width}."
+        )
+    return Model(spec, student_architecture(options.student, spec, classes, width, teacher.parameters))

@@ -1,0 +1,46 @@
+"""Remembering a run's data, and finding the same data again."""
+
+import os
+import zlib
+from dataclasses import asdict, replace
+from typing import Any
+
+from sparring.analysis.labels import window_targets
+from sparring.api.reading import Data, as_path, read, reading_of
+from sparring.data import InputSpec, Samples
+from sparring.errors import SparringError
+from sparring.settings import Reading
+
+
+def remembered(data: Data, options: Reading, samples: Samples, classes: list[Any]) -> dict[str, Any]:
+    """Labels count as part of the data only for a run that learns `classes` from them."""
+    path = as_path(data).absolute() if isinstance(data, str | os.PathLike) else None
+    labels = as_path(options.labels).absolute() if options.labels else None
+    if path and labels and labels.is_relative_to(path):
+        labels = labels.relative_to(path)  # so that it moves with the data
+    reading = asdict(replace(reading_of(options), labels=labels))
+    return {"path": path, "reading": reading, "fingerprint": _fingerprint(samples, classes)}
+
+
+def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec) -> Samples:
+    """`data` says where the remembered `source` is now."""
+    data = source["path"] if data is None else data
+    if data is None:
+        raise SparringError("This run's data was in memory. In Python, pass it again as data=.")
+    reading = Reading(**source["reading"])
+    if reading.labels and isinstance(data, str | os.PathLike):
+        reading = replace(reading, labels=as_path(data) / reading.labels)
+    return read(data, reading, spec)
+
+
+def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, classes: list[Any]) -> Samples:
+    samples = read_again(source, data, spec)
+    if _fingerprint(samples, classes) != source["fingerprint"]:
+        raise SparringError("The data has changed since this run began. Restore it, or start a new run with --init.")
+    return samples
+
+
+def _fingerprint(samples: Samples, classes: list[Any]) -> str:
+    if not classes:
+        return samples.fingerprint
+    return f"{samples.fingerprint}-{zlib.crc32(window_targets(samples, classes).tobytes()):08x}"

@@ -1,0 +1,70 @@
+"""Opening what `distill` is given as TEACHER."""
+
+import copy
+import os
+import re
+import sys
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from sparring.api.models import load
+from sparring.api.reading import as_path
+from sparring.data import InputSpec
+from sparring.errors import SparringError
+from sparring.model import Model
+from sparring.networks.hub import HubImages, hugging_face_images, timm_images
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A teacher's own copy of its network, and what is known of it."""
+
+    network: nn.Module
+    reference: str | None
+    """How to open it again."""
+    spec: InputSpec | None = None
+    side: int | None = None
+    """Of the images that it was trained on."""
+    classes: list[Any] = field(default_factory=list)
+    is_encoder: bool = False
+
+
+def open_teacher(teacher: Any) -> Opened:
+    if isinstance(teacher, nn.Module):
+        return _described(copy.deepcopy(teacher), None)
+    name = os.fspath(teacher)
+    if as_path(name).exists():
+        return _described(load(name), str(as_path(name).absolute()))
+    if name.startswith("timm:"):
+        return _described(timm_images(name.removeprefix("timm:")), name)
+    if name.startswith("hf:"):
+        return _described(hugging_face_images(name.removeprefix("hf:")), name)
+    if re.fullmatch(r"[\w.]{2,}:\w+", name):
+        return _described(_called(*name.split(":")), name)
+    raise SparringError(f"The teacher {name} is not a model folder, timm:NAME, hf:NAME or module:function.")
+
+
+def _described(network: nn.Module, reference: str | None) -> Opened:
+    if isinstance(network, Model):
+        return Opened(network, reference, network.spec, classes=network.classes, is_encoder=not network.classes)
+    if isinstance(network, HubImages):
+        return Opened(network, reference, None, network.size[0], network.classes, not network.classes)
+    return Opened(network, reference)
+
+
+def _called(module: str, function: str) -> nn.Module:
+    # As `python -m` would, so that a file beside the user is found.
+    sys.path.append(str(Path.cwd()))
+    try:
+        network = getattr(import_module(module.removesuffix(".py")), function)()
+    except Exception as error:
+        raise SparringError(f"The teacher {module}:{function} did not load: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(Path.cwd()))
+    if not isinstance(network, nn.Module):
+        raise SparringError(f"{module}:{function} returned a {type(network).__name__}, not a torch module.")
+    return copy.deepcopy(network)

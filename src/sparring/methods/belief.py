@@ -1,0 +1,56 @@
+"""Adversarial belief matching (Micaelli and Storkey, 2019): a generator seeks where student and teacher differ."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from sparring.losses.distillation import attention_gap, divergence
+from sparring.methods.distilling import Distilling, Lesson
+from sparring.model import Model
+from sparring.networks.generators import Generator
+from sparring.networks.taps import Answer
+from sparring.networks.teacher import Teacher
+from sparring.training.method import Batch, Update
+
+_STUDENT_STEPS = 10
+# The published weight, which goes with a divergence that is averaged over classes too.
+_ATTENTION = 250
+_CLIP = 5.0
+
+
+class Belief(Distilling):
+    def __init__(self, student: Model, teacher: Teacher, lesson: Lesson) -> None:
+        super().__init__(student, teacher, lesson)
+        self.generator = Generator(student.spec.shape)
+
+    def own_optimisers(self) -> dict[str, Optimizer]:
+        return {"generator": torch.optim.Adam(self.generator.parameters(), 1e-3, fused=True)}
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        return (
+            math.cos(math.pi * fraction / 2) ** 2
+            if optimiser == "generator"
+            else super().rate_factor(optimiser, fraction)
+        )
+
+    def generate(self) -> Tensor:
+        return self.student.standardise.undo(self.generator(self.lesson.batch_size))
+
+    def generator_loss(self) -> Tensor:
+        x = self.generate()
+        return -divergence(self.student(x), self.teacher.network(x)).mean()
+
+    def student_loss(self, guess: Answer, answer: Answer) -> Tensor:
+        gaps = sum(attention_gap(guess.maps[size], answer.maps[size]) for size in self.sizes)
+        return super().student_loss(guess, answer) + _ATTENTION * len(self.student.classes) * gaps
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        if batch.step % _STUDENT_STEPS == 0:
+            yield Update(self.generator_loss(), ("generator",), _CLIP)
+        # Fresh noise for each student step does better than reusing the generator's (Ferles and others, 2020).
+        with torch.no_grad():
+            x = self.generate()
+        yield self.teach(x)._replace(clip=_CLIP)

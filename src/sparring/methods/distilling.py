@@ -1,0 +1,150 @@
+"""What every way of distilling shares: the student's loss and optimiser, and what is shown of a run."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from sparring.losses.distillation import divergence, unexplained
+from sparring.model import Model
+from sparring.networks.taps import Answer, Taps
+from sparring.networks.teacher import Teacher
+from sparring.training.inference import evaluating
+from sparring.training.method import Method, Update
+from sparring.training.optimisation import Optimisation
+from sparring.views.priors import dead_leaves, drifting_noise
+
+_SHOWN_SAMPLES = 20
+_MATCHED_MAPS = 3
+_WEIGHT_OF_FEATURES = 3.0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """How the student learns. `inner` also matches the teacher's maps and last features."""
+
+    batch_size: int
+    optimisation: Optimisation
+    temperature: float
+    inner: bool
+
+
+def made_up(student: Model, count: int) -> Tensor:
+    """Inputs that need no data and no teacher."""
+    like = torch.empty(count, *student.spec.shape, device=student.standardise.mean.device)
+    return dead_leaves(like) if student.spec.kind == "image" else student.standardise.undo(drifting_noise(like))
+
+
+def tapped(student: Model, teacher: Teacher) -> tuple[Taps, Taps]:
+    example = made_up(student, 2)
+    with evaluating(student, example.device):
+        return Taps(student, example), Taps(teacher.network, example)
+
+
+class Distilling(Method):
+    """Subclasses find the inputs. A student with no classes learns the teacher's features instead of its logits."""
+
+    agreement: Tensor
+    balance: Tensor
+    shown: Tensor
+    lessons: Tensor
+    first_lesson_at = 0.0
+    """The share of the run that goes by before the student starts."""
+
+    def __init__(self, student: Model, teacher: Teacher, lesson: Lesson) -> None:
+        super().__init__()
+        self.student, self.teacher, self.lesson = student, teacher, lesson
+        self._own, self._theirs = tapped(student, teacher)
+        self.sizes = [size for size in self._own.sizes if size in self._theirs.sizes][-_MATCHED_MAPS:]
+        self._student_names: tuple[str, ...] = ()
+        self.translators = nn.ModuleList()
+        if lesson.inner:
+            with evaluating(student, torch.device("cpu")), torch.no_grad():
+                x = made_up(student, 2)
+                for own, theirs in self._inner_pairs(self.guess(x), self.ask(x)):
+                    # An identity, since inherited channels start as the teacher's first ones.
+                    self.translators.append(translator := nn.Linear(own.shape[-1], theirs.shape[-1]))
+                    nn.init.eye_(translator.weight)
+        self.register_buffer("agreement", torch.tensor(0.0))
+        self.register_buffer("balance", torch.zeros(len(student.classes)))
+        self.register_buffer("shown", torch.zeros(min(_SHOWN_SAMPLES, lesson.batch_size), *student.spec.shape))
+        self.register_buffer("lessons", torch.tensor(0))
+
+    def move_to(self, device: torch.device) -> None:
+        super().move_to(device)
+        self.teacher.network.to(device)
+
+    def own_optimisers(self) -> dict[str, Optimizer]:
+        """Those of whatever makes the inputs."""
+        return {}
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        learners = self.lesson.optimisation.build([*self.student.parameters(), *self.translators.parameters()])
+        self._student_names = tuple(learners)
+        return learners | self.own_optimisers()
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        if optimiser not in self._student_names:
+            return 1.0
+        return self.lesson.optimisation.rate_factor(
+            max(fraction - self.first_lesson_at, 0) / (1 - self.first_lesson_at)
+        )
+
+    def guess(self, x: Tensor) -> Answer:
+        return self._own(x, self.sizes)
+
+    def ask(self, x: Tensor) -> Answer:
+        answer = self._theirs(x, self.sizes)
+        return answer._replace(
+            output=answer.of_width(len(self.student.classes) or self.student.encoder.embedding_width)
+        )
+
+    def _inner_pairs(self, guess: Answer, answer: Answer) -> list[tuple[Tensor, Tensor]]:
+        pairs = [(guess.maps[size], answer.maps[size]) for size in self.sizes]
+        if self.student.classes and guess.features is not None and answer.features is not None:
+            pairs.append((guess.features, answer.features))
+        return pairs
+
+    def student_loss(self, guess: Answer, answer: Answer) -> Tensor:
+        target = answer.output.detach()
+        if self.student.classes:
+            loss = divergence(guess.output, target, self.lesson.temperature).mean()
+        else:
+            loss = 3 * _WEIGHT_OF_FEATURES * unexplained(guess.output, target)
+        if self.lesson.inner:
+            for translator, (own, theirs) in zip(self.translators, self._inner_pairs(guess, answer), strict=True):
+                loss = loss + _WEIGHT_OF_FEATURES * unexplained(translator(own), theirs.detach())
+        return loss
+
+    def teach(self, x: Tensor, answer: Answer | None = None, guess: Answer | None = None) -> Update:
+        """The student's update on `x`. Passes that have been made already are reused."""
+        with torch.no_grad():
+            answer = answer or self.ask(x)
+        guess = guess or self.guess(x)
+        with torch.no_grad():
+            self._observe(x, guess.output, answer.output)
+        return Update(self.student_loss(guess, answer), self._student_names)
+
+    def _observe(self, x: Tensor, guess: Tensor, answer: Tensor) -> None:
+        self.lessons += 1
+        weight = (1 / self.lessons).clamp(min=0.02)
+        self.shown[: len(x)] = x[: len(self.shown)]
+        if self.student.classes:
+            self.agreement.lerp_((guess.argmax(1) == answer.argmax(1)).float().mean(), weight)
+            self.balance.lerp_(F.one_hot(answer.argmax(1), len(self.balance)).float().mean(0), weight)
+        else:
+            self.agreement.lerp_(centred_cosine(guess, answer), weight)
+
+    def metrics(self) -> dict[str, float]:
+        return {"agreement": 100 * self.agreement.item()}
+
+    def in_range(self, x: Tensor) -> Tensor:
+        return x.clamp(0, 1) if self.student.spec.kind == "image" else x
+
+
+def centred_cosine(guess: Tensor, answer: Tensor) -> Tensor:
+    """The mean cosine about the teacher's mean, which a student that gives one answer to everything cannot earn."""
+    centre = answer.mean(0)
+    return F.cosine_similarity(guess - centre, answer - centre).mean()

@@ -1,0 +1,67 @@
+"""Distilling on the user's own unlabelled data."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from sparring.methods.distilling import Distilling, Lesson
+from sparring.model import Model
+from sparring.networks.taps import Answer
+from sparring.networks.teacher import Teacher
+from sparring.training.method import Batch, Update
+from sparring.views.draws import sometimes, uniform
+from sparring.views.generic import Crop
+
+_MOST_KEPT_VALUES = 2**25
+
+
+def _mild_crop(student: Model) -> Crop:
+    return Crop((0.75, 1.0), time_only=student.spec.kind != "image")
+
+
+class Transfer(Distilling):
+    """For a cheap teacher: it is asked afresh about crops and blends, so the student learns its whole function."""
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        x = sometimes(0.7, _mild_crop(self.student)(batch.x), batch.x)
+        yield self.teach(sometimes(0.5, x.lerp(x.roll(1, 0), uniform(x, 0, 0.5)), x))
+
+
+class CachedTransfer(Distilling):
+    """For a costly teacher: it sees each sample once, a batch every `patience` steps, and its answers are kept.
+
+    `fetch` gives the samples at some of `count` rows. Those past what memory holds are left out.
+    """
+
+    order: Tensor
+    answers: Tensor
+    asked: Tensor
+
+    def __init__(
+        self,
+        student: Model,
+        teacher: Teacher,
+        lesson: Lesson,
+        fetch: Callable[[Tensor], Tensor],
+        count: int,
+        patience: int,
+    ) -> None:
+        super().__init__(student, teacher, lesson)
+        self._fetch, self.patience = fetch, patience
+        width = len(student.classes) or student.encoder.embedding_width
+        self.register_buffer("order", torch.randperm(count)[: _MOST_KEPT_VALUES // width].clone())
+        self.register_buffer("answers", torch.zeros(len(self.order), width))
+        self.register_buffer("asked", torch.tensor(0))
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        size, asked, device = self.lesson.batch_size, int(self.asked), self.answers.device
+        if batch.step % self.patience == 0 and asked < len(self.order):
+            new = slice(asked, asked + size)
+            with torch.no_grad():
+                self.answers[new] = self.ask(self._fetch(self.order[new]).to(device)).output
+            asked = min(asked + size, len(self.order))
+            self.asked.fill_(asked)
+        slots = torch.randint(asked, (size,), device=device)
+        x = self._fetch(self.order[slots]).to(device)
+        yield self.teach(sometimes(0.7, _mild_crop(self.student)(x), x), Answer(self.answers[slots], None, {}))

@@ -1,0 +1,78 @@
+"""Pretrained image networks from timm and Hugging Face, made to take pictures in [0, 1] of any size."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sparring.errors import SparringError
+from sparring.extras import need
+from sparring.networks.standardise import Standardise
+
+
+class HubImages(nn.Module):
+    """Gives logits if it has `classes`, and else features."""
+
+    def __init__(
+        self, network: nn.Module, size: Sequence[int], mean: Sequence[float], std: Sequence[float], classes: list[Any]
+    ) -> None:
+        super().__init__()
+        self.network, self.size, self.classes = network, tuple(size), classes
+        self.standardise = Standardise(mean, std)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[2:] != self.size:
+            x = F.interpolate(x, self.size, mode="bilinear", antialias=x.shape[2] > self.size[0])
+        output = self.network(self.standardise(x))  # grey broadcasts to colour
+        if isinstance(output, Tensor):
+            return output
+        pooled = output.get("logits", output.get("pooler_output"))
+        return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Hub libraries raise errors of many kinds for a wrong name, no network or missing weights."""
+    try:
+        yield
+    except SparringError:
+        raise
+    except Exception as error:
+        raise SparringError(f"{name} did not load: {str(error).strip().splitlines()[0][:300]}") from error
+
+
+def distinct_names(names: Sequence[str]) -> list[Any]:
+    """Class names, numbered where one occurs twice. Placeholders such as LABEL_0 become plain indices."""
+    if list(names) == [f"LABEL_{index}" for index in range(len(names))]:
+        return list(range(len(names)))
+    return [name if names.count(name) == 1 else f"{name} ({index})" for index, name in enumerate(names)]
+
+
+def timm_images(name: str) -> HubImages:
+    timm = need("timm", "timm")
+    with loading(f"timm:{name}"):
+        network = timm.create_model(name, pretrained=True)
+    config = network.pretrained_cfg
+    classes = list(range(network.num_classes))
+    if subset := timm.data.infer_imagenet_subset(network):
+        classes = distinct_names(list(map(timm.data.ImageNetInfo(subset).index_to_description, classes)))
+    return HubImages(network, config["input_size"][1:], config["mean"], config["std"], classes)
+
+
+def hugging_face_images(name: str) -> HubImages:
+    transformers = need("transformers", "text")
+    with loading(f"hf:{name}"):
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        classifies = any("ImageClassification" in each for each in config.architectures or ())
+        family = transformers.AutoModelForImageClassification if classifies else transformers.AutoModel
+        network = family.from_pretrained(name, trust_remote_code=False)
+        if network.main_input_name != "pixel_values":
+            raise SparringError(f"hf:{name} takes neither images nor text.")
+        front = transformers.ImageProcessingMixin.get_image_processor_dict(name)[0]
+        size = front.get("crop_size") or front["size"]
+        side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
+        mean, std = front["image_mean"], front["image_std"]
+    classes = distinct_names([config.id2label[index] for index in range(config.num_labels)]) if classifies else []
+    return HubImages(network, (side, side), mean, std, classes)

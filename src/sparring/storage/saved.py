@@ -1,0 +1,55 @@
+"""The folder of a saved model: `model.json`, from which it is rebuilt, and `model.safetensors`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import safetensors
+import safetensors.torch
+from torch import nn
+
+from sparring.errors import SparringError
+from sparring.storage.files import check_output, read_json, replacing, write_json
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+
+
+class Saved(nn.Module):
+    """A network that can be written as such a folder."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.info: dict[str, Any] = {}
+        """How the model was made: steps, seconds, last metrics."""
+
+    def description(self) -> dict[str, Any]:
+        """All but the weights. `kind` names the class that reads it."""
+        raise NotImplementedError
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        folder = Path(folder).expanduser()
+        check_output(folder, overwrite, folder=True)
+        # Copies, since safetensors refuses channels-last and tied tensors.
+        weights = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}
+        with replacing(folder / WEIGHTS) as partial:
+            partial.write_bytes(safetensors.torch.save(weights))
+        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.description(), "info": self.info})
+
+
+Network = TypeVar("Network", bound=Saved)
+
+
+def open_saved(folder: Path, build: Callable[[dict[str, Any]], Network]) -> Network:
+    """Fill what `build` makes of the folder's description."""
+    if not (folder / DESCRIPTION).is_file():
+        cause = f"it has no {DESCRIPTION}" if folder.exists() else "it does not exist"
+        raise SparringError(f"{folder} is not a model or run folder: {cause}.")
+    stored = read_json(folder / DESCRIPTION, FORMAT)
+    try:
+        model = build(stored)
+        model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        model.info = stored["info"]
+    except (KeyError, TypeError, ValueError, RuntimeError, OSError, safetensors.SafetensorError) as error:
+        raise SparringError(f"The model in {folder} is damaged: {str(error)[:200]}") from error
+    return model.eval()
