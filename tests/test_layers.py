@@ -8,7 +8,7 @@ LAYERS = [
     {"cli"},
     {"__init__"},
     {"api"},
-    {"recipes"},
+    {"recipes", "reporting", "exporting"},
     {"methods"},
     {"training", "analysis"},
     {"model"},

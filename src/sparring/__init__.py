@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING, Any
 from sparring.errors import SparringError
 
 if TYPE_CHECKING:
+    from sparring.analysis.spectrum import spectrum
     from sparring.api.checking import check
     from sparring.api.classifying import evaluate, predict
+    from sparring.api.comparing import compare
     from sparring.api.demo import demo
     from sparring.api.distilling import distill
     from sparring.api.embedding import embed
+    from sparring.api.exporting import export
     from sparring.api.models import load
     from sparring.api.probing import probe
+    from sparring.api.reporting import report
     from sparring.api.resuming import resume
+    from sparring.api.similarity import cka
     from sparring.api.training import pretrain, train
     from sparring.model import Model
     from sparring.views.levels import LevelViewmaker
@@ -25,15 +30,20 @@ __all__ = [
     "SparringError",
     "Viewmaker",
     "check",
+    "cka",
+    "compare",
     "demo",
     "distill",
     "embed",
     "evaluate",
+    "export",
     "load",
     "predict",
     "pretrain",
     "probe",
+    "report",
     "resume",
+    "spectrum",
     "train",
 ]
 
@@ -48,6 +58,11 @@ _MODULES = {
     "api.probing": ("probe",),
     "api.resuming": ("resume",),
     "api.training": ("pretrain", "train"),
+    "analysis.spectrum": ("spectrum",),
+    "api.comparing": ("compare",),
+    "api.reporting": ("report",),
+    "api.similarity": ("cka",),
+    "api.exporting": ("export",),
     "model": ("Model",),
     "views.levels": ("LevelViewmaker",),
     "views.viewmaker": ("Viewmaker",),

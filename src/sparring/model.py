@@ -44,6 +44,10 @@ class Model(Saved):
     def embed(self, x: Tensor) -> Tensor:
         return self.encoder.embed(self.standardise(x))
 
+    def project(self, x: Tensor) -> Tensor:
+        """What the contrastive loss sees, before it is normalised."""
+        return self.head(self.encoder(self.standardise(x)))
+
     def read_out(self, standardised: Tensor) -> Tensor:
         """The features that the classifier reads."""
         if self.architecture.readout == "feature_map":

@@ -67,6 +67,42 @@ class Probing(Running):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reporting(Running):
+    """Options of `report`."""
+
+    no_samples: bool = False
+    """Leave samples and file names out, for sharing."""
+    samples: int | None = None
+    """How many samples to look at. By default up to 10,000, and fewer for a large encoder."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(2, "samples", most=100_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparing(Running):
+    """Options of `compare`."""
+
+    layers: tuple[str, ...] = ()
+    """Layer names, such as `encoder.stem head`. By default six, from first to last."""
+    second_layers: tuple[str, ...] = ()
+    """The second model's, if they differ."""
+    kernel: Literal["linear", "rbf"] = "linear"
+    """The width of `rbf` is the median distance."""
+    estimator: Literal["unbiased", "biased"] = "unbiased"
+    """`biased` scores even unrelated layers highly when they are wide."""
+    samples: int = 10_000
+    """The most samples to use."""
+    batch_size: int | None = None
+    """Of the minibatch estimator. By default 256, or the exact form for few samples."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(4, "samples", "batch_size")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Limited(Running):
     """What every verb that trains takes. With no limit, the run picks its length from the data."""
 
@@ -113,6 +149,13 @@ class Training(Limited):
     """Start a timm encoder from its published weights, which are downloaded."""
     init: Path | None = None
     """Start from this model's encoder and preprocessing."""
+    augment: tuple[str, ...] = ()
+    """Hand-made views to add, such as `flip rotation cutout`; `train` also takes `mixup` and `cutmix`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.augment, str):
+            object.__setattr__(self, "augment", (self.augment,))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,13 +229,21 @@ class Distillation(Limited):
     """CHANNELS HEIGHT WIDTH, or CHANNELS TIME, for a teacher that does not say what it takes."""
     classes: tuple[str, ...] = ()
     """The names of the teacher's classes, in the order of its logits."""
-    loss: Literal["auto", "logits", "features", "both"] = "auto"
-    """What the student matches. `features` makes an encoder, with no classifier."""
+    loss: Literal["auto", "logits", "features", "both", "hard", "labels"] = "auto"
+    """What the student matches. `features` makes an encoder. For text, `hard` is the teacher's top class alone."""
     start: Literal["auto", "teacher", "scratch"] = "auto"
     """Start the student from those of the teacher's weights that fit. The published methods do not."""
+    schedule: Literal["joint", "stages"] = "joint"
+    """Text: learn all targets at once, or in the published stages with gradual unfreezing."""
+    teacher_epochs: float | None = None
+    """Text: epochs of fine-tuning the teacher on `--labelled`. By default 4 if the classes are new to it."""
+    max_tokens: int = 128
+    """Text: the tokens that are read of a long text."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._require(0, "teacher_epochs")
+        self._require(4, "max_tokens")
         shape = self.input_shape
         if shape is not None and not (len(shape) in (2, 3) and min(shape) > 0 and math.prod(shape) <= MAX_INPUT_VALUES):
             raise SparringError(

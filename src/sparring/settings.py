@@ -12,6 +12,8 @@ class Reading:
 
     label_column: str | None = None
     """The table column that holds the class."""
+    text_column: str | None = None
+    """The table column that holds the text, unless it has a usual name such as `text` or `sentence`."""
     labels: Path | None = None
     """A `file,label` table, which may cover only some files."""
     group_column: str | None = None

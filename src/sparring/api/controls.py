@@ -36,8 +36,21 @@ class _RawInput(Encoder):
         return self.feature_map(x).flatten(1)
 
 
+class _BagOfTokens(Encoder):
+    """Which tokens a text has, folded into a few thousand places."""
+
+    def __init__(self, pad: int) -> None:
+        super().__init__()
+        self.pad, self.width, self.embedding_width = pad, _MOST_RAW_VALUES, _MOST_RAW_VALUES
+
+    def forward(self, x: Tensor) -> Tensor:
+        counts = torch.zeros(len(x), self.width, device=x.device)
+        return counts.scatter_add(1, x % self.width, (x != self.pad).float()).clamp(max=1)
+
+
 def raw_input(model: Model) -> Model:
-    return _with_encoder(model, _RawInput(model.spec.shape))
+    spec = model.spec
+    return _with_encoder(model, _BagOfTokens(spec.pad) if spec.kind == "text" else _RawInput(spec.shape))
 
 
 def untrained(model: Model, samples: Samples, seed: int) -> Model:

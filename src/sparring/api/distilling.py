@@ -7,17 +7,19 @@ from typing import Any
 
 import torch
 
+from sparring.api import text_distilling
 from sparring.api.assessing import Assessment
 from sparring.api.models import initialise
 from sparring.api.reading import Data, Location, as_path, read
 from sparring.api.runs import Given, Job, claimed, refuse_several_processes, start
-from sparring.api.sources import read_again, read_unchanged, remembered
-from sparring.api.teachers import Opened, open_teacher
+from sparring.api.sources import read_if_kept, read_unchanged, remembered
+from sparring.api.teachers import Opened, check_unchanged, open_again, open_teacher
 from sparring.data import InputSpec, Samples
 from sparring.data.images.fitting import LONGEST_SIDE
 from sparring.errors import SparringError
 from sparring.methods.distilling import made_up, tapped
 from sparring.model import Model
+from sparring.networks.hub import HubText
 from sparring.networks.inheritance import inherit
 from sparring.networks.taps import Taps
 from sparring.networks.teacher import Teacher, operations
@@ -38,6 +40,7 @@ def distill(
     *,
     data: Data | None = None,
     proxy: Data | None = None,
+    labelled: Data | None = None,
     test: Data | None = None,
     started: float | None = None,
     **options: Any,
@@ -45,7 +48,8 @@ def distill(
     """Train a small student to do what `teacher` does: on unlabelled `data`, on a `proxy` for it, or on neither.
 
     `teacher` is a model or its folder, `timm:NAME`, `hf:NAME`, `module:function` or a torch module, and is never
-    changed. `test` only scores the finished student. `options` are the fields of `sparring.options.Distillation`.
+    changed. `labelled` is a few labelled texts, for a teacher of text. `test` only scores the finished student.
+    `options` are the fields of `sparring.options.Distillation`.
     """
     started, chosen = started or time.monotonic(), Distillation(**options)
     method, device = method_for(chosen, data is not None, proxy is not None), choose_device(chosen.device)
@@ -57,45 +61,52 @@ def distill(
     ):
         raise SparringError("--out is the teacher's own folder. Choose another.")
     with claimed(None if out is None else as_path(out), device, chosen.overwrite) as folder:
-        opened, source = open_teacher(teacher), proxy if data is None else data
-        spec = _input_spec(opened, data, chosen)
-        unlabelled = replace(chosen, labels=None)
-        samples = None if source is None else read(source, unlabelled, spec)
-        held_out = None if test is None else read(test, chosen, spec)
-        with seeded(CPU, chosen.seed):
-            ready = Teacher(opened.network, _example(spec))
-            student = _student(opened, ready, spec, chosen, data is not None)
-            if data is None:
-                student.encoder.initialise(student.standardise(made_up(student, 64)))
-            elif samples is not None:
-                initialise(student, samples, chosen.seed)
-            inherited = inherit(*tapped(student, ready)) if inherits(method, chosen) else 0
-            with evaluating(student, CPU):
-                recipe = distillation(method, chosen, student, ready.operations / operations(student, _example(spec)))
-            job = _job(student, ready, recipe, samples, held_out, chosen.seed, device)
-        student.info |= {"method": method, "inherited_layers": inherited}
-        job.config = {
-            "job": "distill",
-            "teacher": {"reference": opened.reference, "fingerprint": ready.fingerprint},
-            "data": samples and remembered(source, unlabelled, samples, []),
-            "test": held_out and remembered(test, chosen, held_out, []),
-            "recipe": asdict(recipe),
-        }
+        opened = open_teacher(teacher)
+        if isinstance(opened.network, HubText):
+            sources = {"data": data, "labelled": labelled, "test": test}
+            job = text_distilling.plan(opened, sources, chosen, started, device, folder)
+        elif labelled is not None or chosen.loss in ("hard", "labels"):
+            raise SparringError("--labelled, --loss hard and --loss labels are for a teacher that reads text.")
+        else:
+            job = _plan(opened, method, proxy if data is None else data, test, chosen, device)
         return start(job, chosen, started, device, folder)
 
 
+def _plan(
+    opened: Opened, method: str, source: Data | None, test: Data | None, options: Distillation, device: torch.device
+) -> Job[Model]:
+    has_data, unlabelled = method == "transfer", replace(options, labels=None)
+    spec = _input_spec(opened, source if has_data else None, unlabelled)
+    samples = None if source is None else read(source, unlabelled, spec)
+    held_out = None if test is None else read(test, options, spec)
+    with seeded(CPU, options.seed):
+        teacher = Teacher(opened.network, _example(spec))
+        student = _student(opened, teacher, spec, options, has_data)
+        if samples and has_data:
+            initialise(student, samples, options.seed)
+        else:
+            student.encoder.initialise(student.standardise(made_up(student, 16)))
+        inherited = inherit(*tapped(student, teacher)) if inherits(method, options) else 0
+        with evaluating(student, CPU):
+            recipe = distillation(method, options, student, teacher.operations / operations(student, _example(spec)))
+        job = _job(student, teacher, recipe, samples, held_out, options.seed, device)
+    student.info |= {"method": method, "inherited_layers": inherited}
+    job.config = {
+        "job": "distill",
+        "teacher": {"reference": opened.reference, "fingerprint": teacher.fingerprint},
+        "data": samples and remembered(source, unlabelled, samples, []),
+        "test": held_out and remembered(test, options, held_out, []),
+        "recipe": asdict(recipe),
+    }
+    return job
+
+
 def reopen(config: dict[str, Any], student: Model, given: Given) -> Job[Model]:
-    source = config["teacher"]["reference"] if given.teacher is None else given.teacher
-    if source is None:
-        raise SparringError("This run's teacher was in memory. In Python, pass it again as teacher=.")
-    teacher = Teacher(open_teacher(source).network, _example(student.spec))
-    if teacher.fingerprint != config["teacher"]["fingerprint"]:
-        raise SparringError("The teacher has changed since this run began. Restore it, or start a new run.")
+    network = open_again(config["teacher"], given.teacher).network
+    teacher = check_unchanged(Teacher(network, _example(student.spec)), config["teacher"])
     samples = config["data"] and read_unchanged(config["data"], given.data, student.spec, [])
-    test = read_again(config["test"], None, student.spec) if config["test"] and config["test"]["path"] else None
-    return _job(
-        student, teacher, DistillationRecipe.from_json(config["recipe"]), samples, test, config["seed"], given.device
-    )
+    recipe, test = DistillationRecipe.from_json(config["recipe"]), read_if_kept(config["test"], student.spec)
+    return _job(student, teacher, recipe, samples, test, config["seed"], given.device)
 
 
 def _job(
@@ -128,10 +139,10 @@ def _input_spec(teacher: Opened, data: Data | None, options: Distillation) -> In
             raise SparringError(f"The teacher takes input of shape {teacher.spec.shape}, not --input-shape {shape}.")
         return teacher.spec
     if data is not None:
-        reading = replace(
-            options, labels=None, window=options.window or (shape[1] if shape and len(shape) == 2 else None)
-        )
-        found = read(data, reading).spec
+        steps = shape[1] if shape and len(shape) == 2 else None
+        found = read(data, replace(options, window=options.window or steps)).spec
+        if found.kind == "text":
+            raise SparringError("The data is text, so the teacher must be a text model: hf:NAME.")
         if found.kind != "image":
             if shape and shape != found.shape:
                 raise SparringError(f"The data is read in shape {found.shape}, not --input-shape {shape}.")

@@ -13,7 +13,7 @@ from sparring.storage.run_folder import RunFolder
 from sparring.training.devices import choose_device
 
 # Each module has `reopen(config, model, given) -> Job`.
-_MODULES = {"pretrain": "training", "train": "training", "distill": "distilling"}
+_MODULES = {"pretrain": "training", "train": "training", "distill": "distilling", "distill text": "text_distilling"}
 
 
 def resume(
@@ -34,6 +34,6 @@ def resume(
         if checkpoint["clock"]["fraction"] >= 1:
             return model
         job = import_module(f"sparring.api.{_MODULES[config['job']]}").reopen(
-            config, model, Given(data, teacher, chosen_device)
+            config, model, Given(data, teacher, chosen_device, folder)
         )
         return go_on(job, checkpoint, started, chosen_device, folder)

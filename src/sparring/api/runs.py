@@ -11,8 +11,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import torch
 
 from sparring import distributed
+from sparring.api.reporting import write_report
+from sparring.data import Samples
 from sparring.errors import SparringError
-from sparring.options import Limited
+from sparring.options import Limited, Reporting
 from sparring.storage.run_folder import RunFolder
 from sparring.storage.saved import Saved
 from sparring.training.acceleration import Acceleration
@@ -41,6 +43,7 @@ class Given(NamedTuple):
     data: Any
     teacher: Any
     device: torch.device
+    folder: RunFolder
 
 
 @dataclass
@@ -56,7 +59,9 @@ class Job(Generic[Product]):
     assess: Callable[[], dict[str, Any]] = dict
     """Figures of the finished model, for its `info`."""
     assessing_seconds: float = 0.0
-    write_report: Callable[[RunFolder], object] = lambda folder: None
+    extra_steps: int = 0
+    """Steps that prepare the training, and do not count against --steps or --epochs."""
+    reported_samples: Samples | None = None
 
 
 @contextmanager
@@ -76,10 +81,11 @@ def start(
     job: Job[Product], options: Limited, started: float, device: torch.device, folder: RunFolder | None
 ) -> Product:
     seconds = 60 * options.minutes if options.minutes else None
+    steps = _steps(options, job)
     config = {
         **job.config,
         **{name: getattr(options, name) for name in _KEPT_OPTIONS},
-        "steps": None if seconds else _steps(options, job),
+        "steps": None if seconds else steps and steps + job.extra_steps,
         "seconds": seconds,
     }
     run = _Run(job, config, started, device, folder)
@@ -162,5 +168,6 @@ class _Run(Generic[Product]):
             job.model.info |= figures
             self.save()
         if folder and self.reported:
-            job.write_report(folder)
+            options = Reporting(device=str(self.trainer.device), no_samples=self.config["no_samples"])
+            write_report(folder, job.model, job.reported_samples, options, quick=True)
         return job.model.cpu().eval()

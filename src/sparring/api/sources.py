@@ -22,15 +22,16 @@ def remembered(data: Data, options: Reading, samples: Samples, classes: list[Any
     return {"path": path, "reading": reading, "fingerprint": _fingerprint(samples, classes)}
 
 
-def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec) -> Samples:
-    """`data` says where the remembered `source` is now."""
+def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec, changes: Reading | None = None) -> Samples:
+    """`data` says where the remembered `source` is now. Options that are set in `changes` win."""
     data = source["path"] if data is None else data
     if data is None:
         raise SparringError("This run's data was in memory. In Python, pass it again as data=.")
     reading = Reading(**source["reading"])
     if reading.labels and isinstance(data, str | os.PathLike):
         reading = replace(reading, labels=as_path(data) / reading.labels)
-    return read(data, reading, spec)
+    changed = {name: value for name, value in asdict(reading_of(changes or Reading())).items() if value is not None}
+    return read(data, replace(reading, **changed), spec)
 
 
 def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, classes: list[Any]) -> Samples:
@@ -38,6 +39,11 @@ def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, c
     if _fingerprint(samples, classes) != source["fingerprint"]:
         raise SparringError("The data has changed since this run began. Restore it, or start a new run with --init.")
     return samples
+
+
+def read_if_kept(source: dict[str, Any] | None, spec: InputSpec) -> Samples | None:
+    """For data that a run can finish without."""
+    return read_again(source, None, spec) if source and source["path"] and as_path(source["path"]).exists() else None
 
 
 def _fingerprint(samples: Samples, classes: list[Any]) -> str:

@@ -16,7 +16,8 @@ from sparring.api.reading import as_path
 from sparring.data import InputSpec
 from sparring.errors import SparringError
 from sparring.model import Model
-from sparring.networks.hub import HubImages, hugging_face_images, timm_images
+from sparring.networks.hub import HubImages, hugging_face, timm_images
+from sparring.networks.teacher import Teacher
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,28 @@ def open_teacher(teacher: Any) -> Opened:
     if name.startswith("timm:"):
         return _described(timm_images(name.removeprefix("timm:")), name)
     if name.startswith("hf:"):
-        return _described(hugging_face_images(name.removeprefix("hf:")), name)
+        return _described(hugging_face(name.removeprefix("hf:")), name)
     if re.fullmatch(r"[\w.]{2,}:\w+", name):
         return _described(_called(*name.split(":")), name)
     raise SparringError(f"The teacher {name} is not a model folder, timm:NAME, hf:NAME or module:function.")
 
 
+def open_again(stored: dict[str, Any], given: Any) -> Opened:
+    if given is None and stored["reference"] is None:
+        raise SparringError("This run's teacher was in memory. In Python, pass it again as teacher=.")
+    return open_teacher(stored["reference"] if given is None else given)
+
+
+def check_unchanged(teacher: Teacher, stored: dict[str, Any]) -> Teacher:
+    if teacher.fingerprint != stored["fingerprint"]:
+        raise SparringError("The teacher has changed since this run began. Restore it, or start a new run.")
+    return teacher
+
+
 def _described(network: nn.Module, reference: str | None) -> Opened:
     if isinstance(network, Model):
+        if network.spec.kind == "text":
+            raise SparringError("A teacher of text is hf:NAME. This model is small already.")
         return Opened(network, reference, network.spec, classes=network.classes, is_encoder=not network.classes)
     if isinstance(network, HubImages):
         return Opened(network, reference, None, network.size[0], network.classes, not network.classes)

@@ -54,6 +54,8 @@ def _start(data: Data, out: Location | None, options: Training, started: float) 
         parent = None if options.init is None else open_model(options.init)
         paper = isinstance(options, Pretraining) and options.preset == "paper"
         samples = read(data, options, None if parent is None else parent.spec, paper)
+        if samples.spec.kind == "text":
+            raise SparringError("The data is text. Use `distill hf:NAME` for a classifier, or `text autoencoder`.")
         with seeded(torch.device("cpu"), options.seed):
             model, recipe = _plan(samples, options, parent)
         job = _job(model, recipe, samples, options.seed)
@@ -72,7 +74,8 @@ def _job(model: Model, recipe: Recipe, samples: Samples, seed: int) -> Job[Model
     batches = Batches(samples, recipe.batch_size, seed, labelled)
     width = model.encoder.embedding_width
     model.info |= {"method": recipe.method, "samples": len(batches.rows), "embedding_width": width}
-    return Job(model, lambda: recipe.build_method(model, samples), batches, recipe.default_steps(batches.per_epoch))
+    steps = recipe.default_steps(batches.per_epoch)
+    return Job(model, lambda: recipe.build_method(model, samples), batches, steps, reported_samples=samples)
 
 
 def _plan(samples: Samples, options: Training, parent: Model | None) -> tuple[Model, Recipe]:

@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 
 import sparring
 from sparring.cli import wording
-from sparring.options import Distillation, Embedding, Pretraining, Probing, Running, Training
+from sparring.options import Comparing, Distillation, Embedding, Pretraining, Probing, Reporting, Running, Training
 from sparring.settings import Reading
 
 Outcome = tuple[dict[str, Any], Callable[[dict[str, Any]], str]]
@@ -110,6 +110,24 @@ def evaluate(model: Path, data: Path, /, *, options: Annotated[Running, FLAGS] =
     return sparring.evaluate(model, data, **vars(options)), wording.evaluate
 
 
+@app.command(sort_key=9)
+def report(run: Path, /, *, data: Path | None = None, options: Annotated[Reporting, FLAGS] = Reporting()) -> Outcome:
+    """Write RUN/report.html: one page that says whether the run worked.
+
+    Args:
+        data: Samples to report on, instead of the run's own.
+    """
+    return sparring.report(run, data, **vars(options)), wording.report
+
+
+@app.command(sort_key=10)
+def compare(
+    first: Path, second: Path, data: Path, /, *, out: Path, options: Annotated[Comparing, FLAGS] = Comparing()
+) -> Outcome:
+    """Compare two models on DATA, by their spectra and layer-by-layer CKA, in the HTML page OUT."""
+    return {"out": out, **sparring.compare(first, second, data, out, **vars(options))}, wording.compare
+
+
 @app.command(sort_key=11)
 def distill(
     teacher: str,
@@ -118,6 +136,7 @@ def distill(
     out: Path,
     data: Path | None = None,
     proxy: Path | None = None,
+    labelled: Path | None = None,
     test: Path | None = None,
     options: Annotated[Distillation, FLAGS] = Distillation(),
 ) -> Outcome:
@@ -127,11 +146,26 @@ def distill(
         teacher: A model folder, timm:NAME, hf:NAME, or module:function, which returns a torch module.
         data: Unlabelled samples of the kind that the teacher takes.
         proxy: Unrelated samples, for --method degan.
+        labelled: A table of a few labelled texts, for a teacher of text.
         test: Real data to score the finished student on. It never steers training.
     """
     started = time.monotonic()
-    student = sparring.distill(teacher, out, data=data, proxy=proxy, test=test, started=started, **vars(options))
+    sources = {"data": data, "proxy": proxy, "labelled": labelled, "test": test}
+    student = sparring.distill(teacher, out, **sources, started=started, **vars(options))
     return {"out": out, **student.info}, wording.run
+
+
+@app.command(sort_key=12)
+def export(
+    model: Path, /, *, out: Path, int8: Annotated[bool, Parameter(name="--int8")] = False, overwrite: bool = False
+) -> Outcome:
+    """Write MODEL and its preprocessing to the ONNX file OUT, checked against PyTorch.
+
+    Args:
+        int8: Store the weights in a quarter of the space.
+        overwrite: Replace an existing output.
+    """
+    return {"out": out, **sparring.export(model, out, int8=int8, overwrite=overwrite)}, wording.export
 
 
 @app.command(sort_key=20)

@@ -24,7 +24,7 @@ def check(figures: Figures) -> str:
         "Kind": figures["kind"],
         "Files": figures["files"],
         "Samples": f"{figures['items']:,}, in {figures['groups']:,} groups",
-        "Windows": f"{figures['windows']:,} of shape {' x '.join(map(str, figures['shape']))}",
+        "Windows": figures["shape"] and f"{figures['windows']:,} of shape {' x '.join(map(str, figures['shape']))}",
         "Rate": figures["rate"] and f"{figures['rate']:g} Hz",
         "Channels": ", ".join(figures["channels"]),
         "Labels": _counts(figures["labels"]) or "none",
@@ -92,6 +92,38 @@ def evaluate(figures: Figures) -> str:
         rows = [(name, *row) for name, row in zip(classes, figures["confusion"], strict=True)]
         parts.append(_table([("True \\ predicted", *classes), *rows]))
     return "\n\n".join(parts)
+
+
+def report(figures: Figures) -> str:
+    return "\n".join([figures["verdict"], *figures["reasons"], f"Wrote {figures['out']}."])
+
+
+def compare(figures: Figures) -> str:
+    cka = figures["cka"]
+    rows = [
+        (name, *("undefined" if value is None else f"{value:.2f}" for value in row))
+        for name, row in zip(cka["layers"][0], cka["between"], strict=True)
+    ]
+    spectra = [
+        (f"{name} {part}", f"{each['live']} of {each['width']}", each["effective_rank"])
+        for name, parts in zip(figures["models"], figures["spectra"], strict=True)
+        for part, each in parts.items()
+    ]
+    return "\n\n".join(
+        [
+            f"CKA ({cka['estimator']}) on {cka['samples']:,} samples:",
+            _table([(" \\ ".join(figures["models"]), *cka["layers"][1]), *rows]),
+            _table([("", "live directions", "effective rank"), *spectra]),
+            f"Wrote {figures['out']}.",
+        ]
+    )
+
+
+def export(figures: Figures) -> str:
+    return (
+        f"Wrote {figures['out']} ({figures['bytes'] / 1e6:.2f} MB): {figures['input']} of shape "
+        f"({', '.join(map(str, figures['shape']))}) to {figures['output']}, within {figures['difference']:.0e} of PyTorch."
+    )
 
 
 def cache(figures: Figures) -> str:

@@ -38,8 +38,8 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq")
 
 
-def find_files(source: Path, labels: Path | None, report: Report) -> tuple[str, list[File]]:
-    """The format of the data (a key of SUFFIXES) and its files, sorted by name."""
+def find_files(source: Path, labels: Path | None, report: Report, text: bool = False) -> tuple[str, list[File]]:
+    """The format of the data (a key of SUFFIXES) and its files, sorted by name. One file of `text` has any name."""
     if not source.exists():
         raise SparringError(f"{source} does not exist.")
     if source.is_dir():
@@ -51,7 +51,7 @@ def find_files(source: Path, labels: Path | None, report: Report) -> tuple[str, 
     by_format: dict[str, list[File]] = {}
     unknown = []
     for file in found:
-        name = FORMAT_OF.get(file.path.suffix.lower())
+        name = FORMAT_OF.get(file.path.suffix.lower(), "table" if text and file.path == source else None)
         if name in (None, "table") and file.path != source and PAPERWORK.fullmatch(file.name):
             continue
         if name is None:
@@ -60,7 +60,7 @@ def find_files(source: Path, labels: Path | None, report: Report) -> tuple[str, 
             by_format.setdefault(name, []).append(file)
     if not by_format:
         raise SparringError(
-            f"Found no images, audio, sensor tables or .npy/.npz arrays in {source}"
+            f"Found no images, audio, sensor tables, text or .npy/.npz arrays in {source}"
             + (f", only {some(unknown)}." if unknown else ".")
         )
     if unknown:

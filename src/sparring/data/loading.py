@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -13,13 +13,14 @@ import numpy as np
 
 from sparring.data.arrays import read_arrays
 from sparring.data.cache import Cache
-from sparring.data.files import File, find_files, is_parquet
+from sparring.data.files import find_files, is_parquet
 from sparring.data.labels import label_and_group
 from sparring.data.parallel import seeded_rows
 from sparring.data.report import Report
 from sparring.data.request import Decoded, Progress, Request
 from sparring.data.samples import Samples
 from sparring.data.spec import InputSpec
+from sparring.data.text.sentences import looks_like_text
 from sparring.settings import Reading
 
 log = logging.getLogger("sparring")
@@ -31,6 +32,7 @@ READERS = {
     "image": "images.folders",
     "image table": "images.parquet",
     "table": "sensors.windows",
+    "text": "text.tokens",
 }
 MEASURED_VALUES = 8_000_000
 LOGGED_SKIPS = 5
@@ -57,18 +59,21 @@ def load(
             return source
         source = source.source
     request = Request(reading, spec, spec.paper if spec else paper, progress or (lambda done, total: None))
+    wants_text = spec.kind == "text" if spec else reading.text_column is not None
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser().absolute()
         labels = Path(reading.labels).expanduser() if reading.labels else None
-        name, files = find_files(source, labels, request.report)
+        name, files = find_files(source, labels, request.report, wants_text)
         request = replace(request, files=files, cache=Cache(source, [file.path for file in files]))
-        decoded = _reader(name, files)(request)
+        decoded = _reader("text" if wants_text and name == "table" else name, request)(request)
+    elif wants_text and _holds_strings(source):
+        decoded = import_module("sparring.data.text.tokens").read(request, source)
     else:
         decoded = read_arrays(source, request)
     _note_unused_options(reading, decoded.spec, request.report)
     decoded = replace(
         decoded,
-        spec=decoded.spec if spec else _measured(decoded),
+        spec=decoded.spec if spec or decoded.texts else _measured(decoded),
         table=label_and_group(decoded.table, request),
     )
     samples = Samples(decoded, request.report, source, reading)
@@ -76,7 +81,15 @@ def load(
     return samples
 
 
-def _reader(name: str, files: list[File]) -> Callable[[Request], Decoded]:
+def _holds_strings(source: Any) -> bool:
+    texts = source.get("x", ()) if isinstance(source, Mapping) else source
+    return isinstance(texts, Collection) and isinstance(next(iter(texts), ""), str)
+
+
+def _reader(name: str, request: Request) -> Callable[[Request], Decoded]:
+    files = request.files
+    if name == "table" and not request.spec and all(map(looks_like_text, files[:: max(len(files) // 8, 1)])):
+        name = "text"
     if name == "table" and any(is_parquet(file.path) for file in files):
         from sparring.data.images.parquet import holds_images
 

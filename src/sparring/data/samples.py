@@ -1,11 +1,13 @@
 """A data set as windows, with a table that says where each came from."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sparring.data.cache import digest_of
+from sparring.data.parallel import seeded_rows
 from sparring.data.report import Report
 from sparring.data.request import Decoded
 from sparring.settings import Reading
@@ -20,6 +22,7 @@ class Samples:
         self.reading = reading
         self.skipped = report.skipped
         self.class_order = decoded.class_order
+        self.lengths, self.texts = decoded.lengths, decoded.texts
         self.notes = report.notes()
         self.fingerprint = digest_of(decoded.content, decoded.spec.layout())
         windows = decoded.windows
@@ -52,6 +55,25 @@ class Samples:
         table = table.iloc[self.items].reset_index(drop=True).assign(start=windows["start"], end=windows["end"])
         return table.assign(id=span_ids(table))
 
+    def at_most(self, count: int, among: np.ndarray | None = None, windows: int | None = None) -> "Samples":
+        """A seeded draw of up to `count` items, or of those `among`, each with up to `windows` of its windows."""
+        decoded = self._decoded
+        items = np.arange(len(decoded.table)) if among is None else among
+        items = np.sort(items[seeded_rows(len(items), count)])
+        rows = np.flatnonzero(np.isin(self.items, items))
+        if windows:
+            rows = rows[rows - np.searchsorted(self.items, self.items[rows]) < windows]
+        spans = None if decoded.windows is None else decoded.windows.iloc[rows].reset_index(drop=True)
+        part = replace(
+            decoded,
+            fetch=lambda wanted: decoded.fetch(rows[wanted]),
+            table=decoded.table.iloc[items].reset_index(drop=True),
+            lengths=None if decoded.lengths is None else decoded.lengths[items],
+            texts=decoded.texts and [decoded.texts[item] for item in items],
+            windows=None if spans is None else spans.assign(item=np.searchsorted(items, self.items[rows])),
+        )
+        return Samples(part, Report(), self.source, self.reading)
+
     def summary(self) -> dict[str, Any]:
         table = self._decoded.table
         counts = table["label"].value_counts().sort_index()
@@ -60,7 +82,7 @@ class Samples:
             "files": self._decoded.file_count or int(table["file"].nunique()),
             "items": len(table),
             "windows": len(self),
-            "shape": list(self.spec.shape),
+            "shape": [] if self.texts else list(self.spec.shape),
             "rate": self.spec.rate,
             "channels": list(self.spec.channels),
             "labels": {str(label): int(count) for label, count in counts.items()},

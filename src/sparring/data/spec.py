@@ -1,13 +1,13 @@
 """Everything that turns a file into a network's input. A model stores it."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from sparring.errors import SparringError
 
-Kind = Literal["image", "audio", "series"]
-KIND_NAMES: dict[Kind, str] = {"image": "images", "audio": "audio", "series": "sensor series"}
+Kind = Literal["image", "audio", "series", "text"]
+KIND_NAMES: dict[Kind, str] = {"image": "images", "audio": "audio", "series": "sensor series", "text": "text"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class InputSpec:
     """Sensors: time steps between windows. Audio: samples between spectrogram frames."""
     channels: tuple[str, ...] = ()
     """Sensors: the column names, if the data had any."""
+    tokenizer: str | None = field(default=None, repr=False)
+    """Text: as the tokenizers library stores it. `shape` is the most tokens that are read."""
+    pad: int = 0
+    """Text: the id that fills a batch's shorter rows."""
 
     def to_json(self) -> dict[str, Any]:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
@@ -49,9 +53,9 @@ class InputSpec:
             sound = (
                 spec.kind in KIND_NAMES
                 and all(isinstance(side, int) and side > 0 for side in spec.shape)
-                and len(spec.mean) == len(spec.std) == spec.shape[0]
+                and len(spec.mean) == len(spec.std) == (0 if spec.kind == "text" else spec.shape[0])
                 and all(map(math.isfinite, spec.mean + spec.std))
-                and min(spec.std) > 0
+                and min(spec.std, default=1) > 0
             )
         except (AttributeError, IndexError, TypeError) as error:
             raise SparringError(f"The stored preprocessing cannot be read: {error}") from error

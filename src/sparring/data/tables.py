@@ -50,10 +50,7 @@ def find_column(names: Iterable[str], wanted: str) -> str:
 
 def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: str) -> dict[str, pa.ChunkedArray]:
     """The columns by name. Those of a delimited file are text, so that nothing is guessed yet."""
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        raise SparringError("a spreadsheet is not supported; save it as CSV")
-    if path.stat().st_size > MAX_GIGABYTES * 10**9:
-        raise SparringError(f"it is larger than the limit of {MAX_GIGABYTES} GB for one table; split it")
+    check_file(path)
     if is_parquet(path):
         import pyarrow.parquet as pq
 
@@ -61,7 +58,7 @@ def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: 
             _check_width(len(file.schema_arrow))
             table = file.read()
         return _named(table.column_names, table.columns)
-    content = _as_utf8(path.read_bytes()).replace(b"\0", b"")  # loggers that lose power leave NULs
+    content = as_utf8(path.read_bytes()).replace(b"\0", b"")  # loggers that lose power leave NULs
     lines = content[:HEAD_BYTES].splitlines(keepends=True)[:HEAD_LINES]
     if len(content) > HEAD_BYTES and len(lines) < HEAD_LINES:
         lines.pop()
@@ -86,12 +83,19 @@ def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: 
     return _named(names, cells[: len(names)])
 
 
+def check_file(path: Path) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls"):
+        raise SparringError("a spreadsheet is not supported; save it as CSV")
+    if path.stat().st_size > MAX_GIGABYTES * 10**9:
+        raise SparringError(f"it is larger than the limit of {MAX_GIGABYTES} GB for one table; split it")
+
+
 def _check_width(width: int) -> None:
     if width > MAX_COLUMNS:
         raise SparringError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def _as_utf8(content: bytes) -> bytes:
+def as_utf8(content: bytes) -> bytes:
     if content.isascii():
         return content
     import chardet

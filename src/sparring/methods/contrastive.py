@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from sparring import distributed
-from sparring.analysis.spectrum import effective_rank
+from sparring.analysis.spectrum import spectrum
 from sparring.losses.contrastive import confusion_rate
 from sparring.model import Model
 from sparring.training.method import Batch, Method, Update
@@ -102,7 +102,7 @@ class Contrastive(Method):
         for view in self._budgeted:
             metrics["noise" if isinstance(view, RelativeNoise) else "budget"] = view.budget.item()
         if self._latest is not None:
-            metrics["rank"] = effective_rank(self._latest)
+            metrics["rank"] = spectrum(self._latest).effective_rank
         return metrics
 
     def problem(self, fraction: float) -> str | None:
@@ -110,7 +110,7 @@ class Contrastive(Method):
             return None
         if self.confusion > _COLLAPSED_CONFUSION:
             symptom = "the encoder cannot tell a sample's own views from other samples"
-        elif len(self._latest) >= 8 and effective_rank(self._latest) < _COLLAPSED_RANK:
+        elif len(self._latest) >= 8 and spectrum(self._latest).effective_rank < _COLLAPSED_RANK:
             symptom = "the embeddings differ along one direction at most"
         else:
             return None

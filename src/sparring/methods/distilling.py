@@ -1,6 +1,7 @@
 """What every way of distilling shares: the student's loss and optimiser, and what is shown of a run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +17,8 @@ from sparring.training.method import Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.priors import dead_leaves, drifting_noise
 
-_SHOWN_SAMPLES = 20
 _MATCHED_MAPS = 3
+_USUAL_TOKENS = 24
 _WEIGHT_OF_FEATURES = 3.0
 
 
@@ -30,9 +31,16 @@ class Lesson:
     temperature: float
     inner: bool
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Lesson":
+        return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"])})
+
 
 def made_up(student: Model, count: int) -> Tensor:
     """Inputs that need no data and no teacher."""
+    if student.spec.kind == "text":
+        tokens = torch.randint(4, 12, (count, min(_USUAL_TOKENS, student.spec.shape[0])))
+        return tokens.where(tokens != student.spec.pad, 3).to(student.standardise.mean.device)
     like = torch.empty(count, *student.spec.shape, device=student.standardise.mean.device)
     return dead_leaves(like) if student.spec.kind == "image" else student.standardise.undo(drifting_noise(like))
 
@@ -50,6 +58,8 @@ class Distilling(Method):
     balance: Tensor
     shown: Tensor
     lessons: Tensor
+    shown_samples = 20
+    """How many inputs are kept for the report."""
     first_lesson_at = 0.0
     """The share of the run that goes by before the student starts."""
 
@@ -69,7 +79,7 @@ class Distilling(Method):
                     nn.init.eye_(translator.weight)
         self.register_buffer("agreement", torch.tensor(0.0))
         self.register_buffer("balance", torch.zeros(len(student.classes)))
-        self.register_buffer("shown", torch.zeros(min(_SHOWN_SAMPLES, lesson.batch_size), *student.spec.shape))
+        self.register_buffer("shown", torch.zeros(min(self.shown_samples, lesson.batch_size), *student.spec.shape))
         self.register_buffer("lessons", torch.tensor(0))
 
     def move_to(self, device: torch.device) -> None:
@@ -123,14 +133,15 @@ class Distilling(Method):
         with torch.no_grad():
             answer = answer or self.ask(x)
         guess = guess or self.guess(x)
-        with torch.no_grad():
-            self._observe(x, guess.output, answer.output)
+        self.observe(x, guess.output, answer.output)
         return Update(self.student_loss(guess, answer), self._student_names)
 
-    def _observe(self, x: Tensor, guess: Tensor, answer: Tensor) -> None:
+    @torch.no_grad()
+    def observe(self, x: Tensor, guess: Tensor, answer: Tensor) -> None:
         self.lessons += 1
         weight = (1 / self.lessons).clamp(min=0.02)
-        self.shown[: len(x)] = x[: len(self.shown)]
+        if self.shown_samples:
+            self.shown[: len(x)] = x[: len(self.shown)]
         if self.student.classes:
             self.agreement.lerp_((guess.argmax(1) == answer.argmax(1)).float().mean(), weight)
             self.balance.lerp_(F.one_hot(answer.argmax(1), len(self.balance)).float().mean(0), weight)

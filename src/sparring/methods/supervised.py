@@ -1,6 +1,6 @@
 """Training a classifier on labels: the whole model, or only its last layer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -18,10 +18,13 @@ class Supervised(Method):
 
     targets: Tensor
 
-    def __init__(self, model: Model, targets: Tensor, optimisation: Optimisation) -> None:
+    def __init__(
+        self, model: Model, targets: Tensor, optimisation: Optimisation, mixings: Sequence[nn.Module] = ()
+    ) -> None:
         super().__init__()
         assert model.classifier is not None
         self.model, self.classify, self.optimisation = model, model.classifier, optimisation
+        self.mixings = nn.ModuleList(mixings)
         self.register_buffer("targets", targets, persistent=False)
 
     def trained_parameters(self) -> list[Tensor]:
@@ -37,8 +40,10 @@ class Supervised(Method):
         return [(self.model, "read_out")]
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = self.classify(self.model.read_out(self.model.views(batch.x)))
-        return F.cross_entropy(logits, self.targets[batch.rows], label_smoothing=0.1)
+        view, targets = self.model.views(batch.x), F.one_hot(self.targets[batch.rows], len(self.model.classes)).float()
+        for mixing in self.mixings:
+            view, targets = mixing(view, targets)
+        return F.cross_entropy(self.classify(self.model.read_out(view)), targets, label_smoothing=0.1)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         yield Update(self.loss(batch))

@@ -23,6 +23,8 @@ def _mild_crop(student: Model) -> Crop:
 class Transfer(Distilling):
     """For a cheap teacher: it is asked afresh about crops and blends, so the student learns its whole function."""
 
+    shown_samples = 0
+
     def updates(self, batch: Batch) -> Iterator[Update]:
         x = sometimes(0.7, _mild_crop(self.student)(batch.x), batch.x)
         yield self.teach(sometimes(0.5, x.lerp(x.roll(1, 0), uniform(x, 0, 0.5)), x))
@@ -34,6 +36,7 @@ class CachedTransfer(Distilling):
     `fetch` gives the samples at some of `count` rows. Those past what memory holds are left out.
     """
 
+    shown_samples = 0
     order: Tensor
     answers: Tensor
     asked: Tensor

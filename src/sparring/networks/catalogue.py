@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from sparring.errors import SparringError
+from sparring.networks.bilstm import BiLSTM, SentenceCode
 from sparring.networks.encoder import Encoder, ModuleEncoder, Projected, TimmEncoder
 from sparring.networks.lenet import LeNet
 from sparring.networks.resnet import ResNet
@@ -32,6 +33,10 @@ def build_encoder(
             encoder = LeNet(shape, **arguments)
         case "wide_resnet":
             encoder = WideResNet(shape[0], dims=len(shape) - 1, **arguments)
+        case "bilstm":
+            encoder = BiLSTM(**arguments)
+        case "sentence_code":
+            encoder = SentenceCode(**arguments)
         case "projected":
             encoder = Projected(build_encoder(arguments["inner"], shape), arguments["width"])
         case "timm":

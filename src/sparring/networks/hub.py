@@ -11,6 +11,8 @@ from sparring.errors import SparringError
 from sparring.extras import need
 from sparring.networks.standardise import Standardise
 
+_TASKS = ("ImageClassification", "SequenceClassification")
+
 
 class HubImages(nn.Module):
     """Gives logits if it has `classes`, and else features."""
@@ -61,18 +63,44 @@ def timm_images(name: str) -> HubImages:
     return HubImages(network, config["input_size"][1:], config["mean"], config["std"], classes)
 
 
-def hugging_face_images(name: str) -> HubImages:
+class HubText(nn.Module):
+    """Takes padded token ids. Gives logits if it has `classes`, and else the mean of its last states."""
+
+    def __init__(self, network: Any, tokenizer: Any, classes: list[Any]) -> None:
+        super().__init__()
+        self.network, self.classes, self.head = network, classes, nn.Identity()
+        self.tokenizer: str = tokenizer.backend_tokenizer.to_str()
+        self.pad: int = tokenizer.pad_token_id
+        self.most_tokens: int = tokenizer.model_max_length
+
+    def give_head(self, classes: list[Any]) -> None:
+        """Replace its classifier, if any, by an untrained one."""
+        self.network, self.classes = self.network.base_model, classes
+        self.head = nn.Linear(self.network.config.hidden_size, len(classes))  # type: ignore[assignment]
+
+    def forward(self, x: Tensor) -> Tensor:
+        real = x != self.pad
+        output = self.network(input_ids=x, attention_mask=real.long())
+        if "logits" in output:
+            return output.logits
+        return self.head((output.last_hidden_state * real[..., None]).sum(1) / real.sum(1, keepdim=True))
+
+
+def hugging_face(name: str) -> HubImages | HubText:
     transformers = need("transformers", "text")
     with loading(f"hf:{name}"):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        classifies = any("ImageClassification" in each for each in config.architectures or ())
-        family = transformers.AutoModelForImageClassification if classifies else transformers.AutoModel
-        network = family.from_pretrained(name, trust_remote_code=False)
+        tasks = [task for task in _TASKS if any(task in each for each in config.architectures or ())]
+        family = getattr(transformers, f"AutoModelFor{tasks[0]}" if tasks else "AutoModel")
+        network = family.from_pretrained(name, trust_remote_code=False).float()
+        classes = distinct_names([config.id2label[index] for index in range(config.num_labels)]) if tasks else []
+        if network.main_input_name == "input_ids" and not config.is_encoder_decoder:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            if tokenizer.pad_token_id is not None:
+                return HubText(network, tokenizer, classes)
         if network.main_input_name != "pixel_values":
-            raise SparringError(f"hf:{name} takes neither images nor text.")
+            raise SparringError(f"hf:{name} is neither an image network nor a text encoder such as BERT.")
         front = transformers.ImageProcessingMixin.get_image_processor_dict(name)[0]
         size = front.get("crop_size") or front["size"]
         side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
-        mean, std = front["image_mean"], front["image_std"]
-    classes = distinct_names([config.id2label[index] for index in range(config.num_labels)]) if classifies else []
-    return HubImages(network, (side, side), mean, std, classes)
+        return HubImages(network, (side, side), front["image_mean"], front["image_std"], classes)

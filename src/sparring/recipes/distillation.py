@@ -47,8 +47,7 @@ class DistillationRecipe:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DistillationRecipe":
-        optimisation = Optimisation(**stored["lesson"]["optimisation"])
-        return cls(**{**stored, "lesson": Lesson(**{**stored["lesson"], "optimisation": optimisation})})
+        return cls(**{**stored, "lesson": Lesson.from_json(stored["lesson"])})
 
     def batches(self, samples: Samples | None, seed: int) -> tuple[Steps, int]:
         """What the loop draws, and the steps of a run with no limit."""

@@ -13,6 +13,7 @@ from sparring.methods.simclr import SimCLR
 from sparring.methods.supervised import Supervised
 from sparring.model import Architecture, Model
 from sparring.options import Pretraining, Training
+from sparring.recipes.augment import MIXINGS, augmented
 from sparring.recipes.views import at_full_size, pretraining_views, supervised_views
 from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
@@ -34,6 +35,7 @@ class Recipe:
     """The length of a run with no limit, held within `step_range`."""
     step_range: tuple[int, int]
     contrast: Contrast | None = None
+    mixings: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
@@ -46,7 +48,10 @@ class Recipe:
 
     def build_method(self, model: Model, samples: Samples) -> Method:
         if self.contrast is None:
-            return Supervised(model, torch.from_numpy(window_targets(samples, model.classes)), self.optimisation)
+            mixings = [MIXINGS[name](chance=1 / len(self.mixings)) for name in self.mixings]
+            return Supervised(
+                model, torch.from_numpy(window_targets(samples, model.classes)), self.optimisation, mixings
+            )
         if self.method == "instdisc":
             return InstDisc(model, self.optimisation, self.contrast, len(samples))
         return SimCLR(model, self.optimisation, self.contrast)
@@ -64,7 +69,7 @@ def pools_mirror_images(spec: InputSpec, options: Training) -> bool:
 
 
 def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) -> tuple[Architecture, Recipe]:
-    views = pretraining_views(spec, options)
+    views = augmented(pretraining_views(spec, options), options.augment, spec, supervised=False)
     if options.preset == "paper":
         head, contrast = [128], Contrast(0.07, published_loss=True)
         optimisation = Optimisation("sgd", 0.03, weight_decay=1e-4, schedule="constant")
@@ -83,8 +88,10 @@ def pretraining(spec: InputSpec, encoder: dict[str, Any], options: Pretraining) 
 
 
 def supervised(spec: InputSpec, encoder: dict[str, Any], options: Training) -> tuple[Architecture, Recipe]:
-    recipe = Recipe("supervised", _BATCH_SIZE, _optimisation(spec, encoder, options), 15, (100, 4000))
-    return Architecture(encoder, views=supervised_views(spec)), _overridden(recipe, options)
+    views = augmented(supervised_views(spec), options.augment, spec, supervised=True)
+    mixings = tuple(name for name in options.augment if name in MIXINGS)
+    recipe = Recipe("supervised", _BATCH_SIZE, _optimisation(spec, encoder, options), 15, (100, 4000), None, mixings)
+    return Architecture(encoder, views=views), _overridden(recipe, options)
 
 
 def _optimisation(spec: InputSpec, encoder: dict[str, Any], options: Training) -> Optimisation:

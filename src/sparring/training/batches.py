@@ -13,6 +13,7 @@ from sparring.training.method import Batch
 
 _SHARE_OF_FREE_MEMORY = 0.25
 _ROWS_IN_AN_UPLOAD = 1024
+_BATCHES_SORTED_TOGETHER = 16
 
 
 class Steps:
@@ -45,12 +46,18 @@ class Batches(Steps):
     def order(self, epoch: int) -> np.ndarray:
         """The rows of an epoch, as (steps, size)."""
         shuffled = np.random.default_rng([self.seed, epoch]).permutation(self.rows)
-        return shuffled[: self.per_epoch * self.size].reshape(self.per_epoch, self.size)
+        rows, lengths = shuffled[: self.per_epoch * self.size], self.samples.lengths
+        if lengths is None:
+            return rows.reshape(self.per_epoch, self.size)
+        # Texts of about one length go together, so that little is padding.
+        rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
+        return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
 
     def at(self, step: int, device: torch.device) -> Batch:
         epoch, index = divmod(step, self.per_epoch)
         if epoch != self._epoch:
-            if self._epoch < 0 and fits_on(device, 4 * len(self.samples) * math.prod(self.samples.spec.shape)):
+            size = 4 * len(self.samples) * math.prod(self.samples.spec.shape)
+            if self._epoch < 0 and self.samples.lengths is None and fits_on(device, size):
                 self._resident = self._uploaded(device)
             shares = self.order(epoch).reshape(self.per_epoch, distributed.world_size(), -1)
             self._epoch, self._rows = epoch, shares[:, distributed.rank()].copy()

@@ -9,7 +9,7 @@ _CLOSING_SECONDS = 1.0
 
 @dataclass
 class Clock:
-    """Exactly one of `steps` and `seconds` is set. `started` is a `time.monotonic()` reading."""
+    """With both `steps` and `seconds`, the nearer limit counts. `started` is a `time.monotonic()` reading."""
 
     steps: int | None = None
     seconds: float | None = None
@@ -36,15 +36,15 @@ class Clock:
     def tick(self) -> None:
         """Count one finished step."""
         self.step += 1
-        if self.steps is not None:
-            self.fraction = self.step / self.steps
+        by_steps = self.step / self.steps if self.steps else 0.0
+        if self.seconds is None:
+            self.fraction = by_steps
             return
-        assert self.seconds is not None
         now = self.elapsed
         took, left = now - self._last_tick, self.seconds - _CLOSING_SECONDS - self.kept_back - now
         # Stop at whichever step ends nearer to the limit.
         self.fraction = 1.0 if left <= took / 2 else self.fraction + (1 - self.fraction) * took / (took + left)
-        self._last_tick = now
+        self.fraction, self._last_tick = max(self.fraction, by_steps), now
 
     def state_dict(self) -> dict[str, float]:
         return {"step": self.step, "fraction": self.fraction, "seconds": self.elapsed}

@@ -13,6 +13,7 @@ from sparring.data import Samples, cache_folder
 from sparring.progress import progress
 
 _VALUES_IN_A_BATCH = 2**18
+_TEXTS_IN_A_BATCH = 64
 _MOST_BYTES_IN_MEMORY = 2**26
 
 
@@ -51,6 +52,9 @@ def outputs_of(
     windows = np.arange(len(samples)) if items is None else np.flatnonzero(np.isin(samples.items, items))
     _, owners, counts = np.unique(windows if per_window else samples.items[windows], False, True, True)
     size = int(np.clip(_VALUES_IN_A_BATCH // math.prod(samples.spec.shape), 1, 256))
+    if samples.lengths is not None:
+        by_length = np.argsort(samples.lengths[windows], kind="stable")
+        windows, owners, size = windows[by_length], owners[by_length], _TEXTS_IN_A_BATCH
     outputs: np.ndarray | None = None
     with progress("Embedding") as show:
         for start in range(0, len(windows), size):

@@ -21,7 +21,6 @@ from sparring.training.signals import stop_requests
 
 logger = logging.getLogger("sparring")
 
-LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 30.0
 _PLAIN = Acceleration()
 
@@ -38,14 +37,15 @@ class Trainer:
             for group in optimiser.param_groups:
                 group["initial_lr"] = group["lr"]
 
-    def step(self) -> Tensor:
-        """Apply the method's updates for one batch, and return the last loss. Nothing here waits for a GPU."""
+    def step(self) -> Tensor | None:
+        """Apply the method's updates for one batch, and return the last loss. Nothing waits for a GPU."""
         if self.acceleration.compiled:
             torch.compiler.cudagraph_mark_step_begin()
         for name, optimiser in self.optimisers.items():
             for group in optimiser.param_groups:
                 group["lr"] = group["initial_lr"] * self.method.rate_factor(name, self.clock.fraction)
         batch = self.batches.at(self.clock.step, self.device)._replace(fraction=self.clock.fraction)
+        loss = None
         keys = self.batches.seed, self.clock.step + 1, distributed.rank()
         with seeded(self.device, *keys), distributed.shared_batch_statistics():
             for loss, names, clip in self.method.updates(batch):
@@ -59,7 +59,7 @@ class Trainer:
                     optimiser.step()
                     optimiser.zero_grad()
         self.clock.tick()
-        return loss.detach()
+        return None if loss is None else loss.detach()
 
     def _read(self, loss: Tensor) -> float:
         value = distributed.mean(loss).item()
@@ -83,7 +83,7 @@ class Trainer:
             while clock.fraction < 1 and not stopping:
                 loss = self.step()
                 clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set())
-                if clock.step % LOG_EVERY_STEPS == 1 or clock.fraction >= 1:
+                if loss is not None and (clock.step % self.method.log_every == 1 or clock.fraction >= 1):
                     value = self._read(loss)
                     detail = f", loss {value:.3f}"
                     log({**clock.state_dict(), "loss": value, **self.method.metrics()})

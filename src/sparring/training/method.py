@@ -28,6 +28,8 @@ class Update(NamedTuple):
 class Method(nn.Module):
     """A way of training. All that must survive a restart is a parameter or a buffer."""
 
+    log_every = 10
+
     def move_to(self, device: torch.device) -> None:
         self.to(device)
 

@@ -6,25 +6,35 @@ from typing import Any
 from torch import nn
 
 from sparring.views.budget import Budgeted, Steering
-from sparring.views.expert import Blur, ColourJitter, Floor, Grey, Mask
+from sparring.views.expert import BandStop, Blur, ColourJitter, Floor, Grey, PCAColour, Sobel
 from sparring.views.generic import Bands, Channels, Crop
+from sparring.views.geometry import Flip, Resize, Rotation
 from sparring.views.levels import LevelViewmaker
 from sparring.views.noise import Noise, RelativeNoise
+from sparring.views.occlusion import Cutout, Mask, RandomErasing
 from sparring.views.viewmaker import Viewmaker
 
 Stage = dict[str, Any]
 
 VIEWS: dict[str, Callable[..., nn.Module]] = {
+    "band_stop": BandStop,
     "blur": Blur,
     "channels": Channels,
     "colour_jitter": ColourJitter,
     "crop": Crop,
+    "cutout": Cutout,
+    "erasing": RandomErasing,
+    "flip": Flip,
     "floor": Floor,
     "grey": Grey,
     "levels": LevelViewmaker,
     "mask": Mask,
     "noise": Noise,
+    "pca_colour": PCAColour,
     "relative_noise": RelativeNoise,
+    "resize": Resize,
+    "rotation": Rotation,
+    "sobel": Sobel,
     "viewmaker": Viewmaker,
 }
 

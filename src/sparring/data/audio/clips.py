@@ -101,8 +101,7 @@ def _rate_and_length(path: Path) -> tuple[int, float]:
 def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
     """Only one piece of the sound is in memory at a time."""
     import soxr
-
-    from sparring.data.audio.log_mel import spectrogram
+    import torch
 
     with path.open("rb") as stream:  # spectrograms differ in their last bits between machines; files do not
         clip = Clip(hashlib.file_digest(stream, "sha256").hexdigest())
@@ -123,7 +122,7 @@ def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
                 energy += float(wave.var()) * len(wave)
                 wave = soxr.resample(wave, own_rate, rate)
                 kept += float(wave.var()) * len(block) if len(wave) else 0
-            clip.pictures.append(spectrogram(log_mel, padded(wave, spec), spec))
+            clip.pictures.append(log_mel(torch.from_numpy(padded(wave, spec))[None])[0].numpy())
             clip.spans.append((start / own_rate, (start + len(block)) / own_rate))
     if not clip.pictures:
         raise SparringError("it holds no sound")

@@ -1,5 +1,7 @@
 """Waveforms to log-mel spectrograms."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
@@ -25,7 +27,7 @@ def mel_filters(mels: int, fft: int, rate: float, unit_area: bool) -> np.ndarray
 
 
 class LogMel(nn.Module):
-    """(batch, samples) at the spec's rate to (batch, 1, mels, any number of frames), in decibels."""
+    """(batch, samples) at the spec's rate to (batch, 1, mels, frames) of the spec's shape, in decibels."""
 
     window: torch.Tensor
     filters: torch.Tensor
@@ -33,7 +35,7 @@ class LogMel(nn.Module):
     def __init__(self, spec: InputSpec) -> None:
         super().__init__()
         assert spec.fft and spec.hop and spec.rate, "an audio spec"
-        self.fft, self.hop, self.paper = spec.fft, spec.hop, spec.paper
+        self.fft, self.hop, self.paper, self.size = spec.fft, spec.hop, spec.paper, spec.shape[1:]
         window = torch.hann_window(spec.fft, dtype=torch.float32, device="cpu")
         filters = torch.from_numpy(mel_filters(spec.shape[1], spec.fft, spec.rate, unit_area=spec.paper))
         # The scaled window puts a full-scale tone at about 0 dB, whatever the rate.
@@ -41,16 +43,15 @@ class LogMel(nn.Module):
         self.register_buffer("filters", filters.float(), persistent=False)
 
     def forward(self, waves: torch.Tensor) -> torch.Tensor:
+        return nn.functional.interpolate(self.decibels(waves), self.size, mode="bilinear", antialias=True)
+
+    def decibels(self, waves: torch.Tensor) -> torch.Tensor:
+        """With a frame for each hop."""
         padding = "reflect" if self.paper else "constant"
         bins = torch.stft(waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True)
         power = (self.filters @ torch.view_as_real(bins).square().sum(-1)).unsqueeze(1)
         if not self.paper:
-            return 10 * torch.log10(power + FLOOR_POWER)
+            # Not `power + FLOOR_POWER`: the ONNX optimiser takes so small an addend for zero.
+            return 10 * (torch.log10(power / FLOOR_POWER + 1) + math.log10(FLOOR_POWER))
         decibels = 20 * torch.log10(power.clamp(min=PAPER_FLOOR_POWER))
         return torch.maximum(decibels, decibels.amax(dim=(2, 3), keepdim=True) - PAPER_RANGE_DB)
-
-
-def spectrogram(log_mel: LogMel, wave: np.ndarray, spec: InputSpec) -> np.ndarray:
-    """One piece in the spec's shape."""
-    picture = log_mel(torch.from_numpy(wave)[None])
-    return nn.functional.interpolate(picture, spec.shape[1:], mode="bilinear", antialias=True)[0].numpy()

@@ -38,9 +38,12 @@ def piece_count(seconds: float, spec: InputSpec) -> int:
     return max(round(seconds / spec.span), 1)
 
 
+def window_samples(spec: InputSpec) -> int:
+    return PAPER_SAMPLES if spec.span is None else round(spec.span * (spec.rate or 1))
+
+
 def padded(wave: np.ndarray, spec: InputSpec) -> np.ndarray:
     """A short piece in the middle of a window of silence; the published front end puts it first."""
-    if spec.span is None:
-        return np.pad(wave, (0, max(PAPER_SAMPLES - len(wave), 0)))
-    missing = max(round(spec.span * (spec.rate or 1)) - len(wave), 0)
-    return np.pad(wave, (missing // 2, missing - missing // 2))
+    missing = max(window_samples(spec) - len(wave), 0)
+    before = 0 if spec.span is None else missing // 2
+    return np.pad(wave, (before, missing - before))

@@ -3,13 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sparring.data.spec import InputSpec, unmeasured
 
 PAPER_STEPS = 1000
-PAPER_FFT = 63
-PAPER_HOP = 32
 PAPER_SIDE = 32
 
 
@@ -31,9 +28,8 @@ def front_end(windows: np.ndarray, spec: InputSpec) -> np.ndarray:
     """`windows` is (n, channels, time)."""
     if not spec.paper:
         return windows
-    # The hop is the published one at 1000 steps, and scales so that any length gives 32 frames.
-    centres = np.arange(PAPER_SIDE) * PAPER_HOP * windows.shape[2] // PAPER_STEPS
-    padded = np.pad(windows, ((0, 0), (0, 0), (PAPER_FFT // 2,) * 2), mode="reflect")
-    frames = sliding_window_view(padded, PAPER_FFT, axis=2)[:, :, centres]
-    bins = np.fft.rfft(frames * np.hanning(PAPER_FFT + 1)[:-1].astype(np.float32))
-    return (2 * np.log(np.hypot(np.abs(bins), np.float32(1e-3)))).swapaxes(2, 3)  # ln(power + 1e-6), unable to overflow
+    import torch
+
+    from sparring.data.sensors.spectrograms import SensorSpectrograms
+
+    return SensorSpectrograms()(torch.from_numpy(windows)).numpy()

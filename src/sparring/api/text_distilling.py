@@ -1,0 +1,194 @@
+"""`distill` for a teacher that reads text."""
+
+import math
+import time
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from sparring.analysis.labels import UNKNOWN_CLASS, classes_of, item_targets
+from sparring.api.assessing import Assessment
+from sparring.api.reading import Data, read
+from sparring.api.runs import Given, Job
+from sparring.api.sources import read_if_kept, read_unchanged, remembered
+from sparring.api.teachers import Opened, check_unchanged, open_again
+from sparring.data import InputSpec, Samples
+from sparring.data.text.tokens import Ragged, text_spec, tokenised
+from sparring.errors import SparringError
+from sparring.methods.distilling import Lesson, made_up
+from sparring.methods.fine_tuning import FineTuning
+from sparring.methods.text_transfer import ASKED_AT_A_TIME, Targets, TextTransfer
+from sparring.model import Architecture, Model
+from sparring.networks.bilstm import BiLSTM
+from sparring.networks.hub import HubText
+from sparring.networks.teacher import Teacher
+from sparring.options import Distillation
+from sparring.recipes.text_student import describe_student, target_names, teacher_queue
+from sparring.storage.files import replacing
+from sparring.storage.run_folder import RunFolder
+from sparring.training.batches import Batches, Steps
+from sparring.training.clock import Clock
+from sparring.training.devices import seeded
+from sparring.training.loop import Trainer
+from sparring.training.optimisation import Optimisation
+
+_BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 3e-3, 30, (500, 10_000)
+_TEACHER_BATCH, _TEACHER_EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
+# A run that is limited by steps makes up no more texts than its student can see this many times.
+_VISITS_TO_A_MADE_TEXT = 16
+_TUNED_TEACHER = "teacher.safetensors"
+
+
+def plan(
+    opened: Opened,
+    sources: dict[str, Data | None],
+    options: Distillation,
+    started: float,
+    device: torch.device,
+    folder: RunFolder | None,
+) -> Job[Model]:
+    """`sources` holds `data`, `labelled` and `test`."""
+    network = opened.network
+    assert isinstance(network, HubText)
+    if sources["data"] is None:
+        raise SparringError("A text teacher needs --data: unlabelled text like that which the student will read.")
+    spec = text_spec(network.tokenizer, min(options.max_tokens, network.most_tokens), network.pad)
+    found = {name: None if source is None else read(source, options, spec) for name, source in sources.items()}
+    data, labelled = found["data"], found["labelled"]
+    assert data is not None
+    description = describe_student(options.student, spec)
+    with seeded(torch.device("cpu"), options.seed):
+        new_head = labelled is not None and not _knows_classes(network, labelled)
+        if labelled and new_head:
+            network.give_head(classes_of(labelled.table()["label"]))
+        if options.classes and len(set(options.classes)) != len(network.classes):
+            raise SparringError(f"--classes needs {len(network.classes)} different names for this teacher.")
+        student = _student(spec, description, network, list(options.classes) or network.classes)
+    names = target_names(options, bool(student.classes), labelled is not None)
+    if found["test"] and student.classes and found["test"].table()["label"].notna().any():
+        item_targets(found["test"], student.classes, required=True)  # refused now, not after the fine-tuning
+    epochs = _teacher_epochs(options, new_head, labelled is not None)
+    if labelled and epochs:
+        _fine_tune(network, labelled, student.classes, epochs, options, started, device)
+    teacher, tuned = Teacher(network, made_up(student, 3)), bool(new_head or epochs)
+    size = options.batch_size or _BATCH_SIZE
+    lesson = Lesson(size, Optimisation("adamw", options.learning_rate or _RATE), 1, inner=False)
+    per_epoch = math.ceil(len(data) / size)
+    steps = int(np.clip(_EPOCHS * per_epoch, *_STEP_RANGE))
+    planned = options.steps if options.steps is not None else (options.epochs or steps / per_epoch) * per_epoch
+    most_made = 10**9 if options.minutes else int(planned * size / _VISITS_TO_A_MADE_TEXT)
+    texts = [] if names == ("labels",) else [text for samples in (data, labelled) if samples for text in _ids(samples)]
+    queue = teacher_queue(texts, spec, most_made, options.seed) if texts else Ragged.of([])
+    targets = Targets(names, options.schedule == "stages", bool(options.minutes))
+    job = _job(
+        student, teacher, lesson, targets, queue, labelled, found["test"], Steps(options.seed, per_epoch), device
+    )
+    job.default_steps, job.extra_steps = steps, math.ceil(len(queue.lengths) / ASKED_AT_A_TIME)
+    student.info |= {"method": "text transfer", "teacher_fine_tuned": bool(epochs)}
+    job.config = {
+        "job": "distill text",
+        "teacher": {"reference": opened.reference, "fingerprint": teacher.fingerprint, "tuned": tuned},
+        "new_head": new_head,
+        **{name: each and remembered(sources[name], options, each, []) for name, each in found.items()},
+        "recipe": {"lesson": asdict(lesson), "targets": asdict(targets), "per_epoch": per_epoch},
+    }
+    if folder and tuned:
+        with replacing(folder.path / _TUNED_TEACHER) as partial:
+            safetensors.torch.save_model(network, str(partial))
+    return job
+
+
+def reopen(config: dict[str, Any], student: Model, given: Given) -> Job[Model]:
+    network, recipe = open_again(config["teacher"], given.teacher).network, config["recipe"]
+    assert isinstance(network, HubText)
+    if config["new_head"]:
+        network.give_head(student.classes)
+    if config["teacher"]["tuned"]:
+        safetensors.torch.load_model(network, given.folder.path / _TUNED_TEACHER)
+    teacher = check_unchanged(Teacher(network, made_up(student, 3)), config["teacher"])
+    labelled = config["labelled"] and read_unchanged(config["labelled"], given.data, student.spec, [])
+    stored = given.folder.load_checkpoint()["method"]
+    queue = Ragged(*(stored[name].numpy() for name in Ragged._fields))
+    targets = Targets(**{**recipe["targets"], "names": tuple(recipe["targets"]["names"])})
+    test, steps = read_if_kept(config["test"], student.spec), Steps(config["seed"], recipe["per_epoch"])
+    return _job(
+        student, teacher, Lesson.from_json(recipe["lesson"]), targets, queue, labelled, test, steps, given.device
+    )
+
+
+def _job(
+    student: Model,
+    teacher: Teacher,
+    lesson: Lesson,
+    targets: Targets,
+    queue: Ragged,
+    labelled: Samples | None,
+    test: Samples | None,
+    steps: Steps,
+    device: torch.device,
+) -> Job[Model]:
+    known = None
+    if labelled is not None:
+        classes = item_targets(labelled, student.classes)
+        known = (
+            Ragged.of(text for text, index in zip(_ids(labelled), classes, strict=True) if index >= 0),
+            classes[classes >= 0],
+        )
+    assessment = Assessment(student, teacher, test, device)
+    return Job(
+        student,
+        lambda: TextTransfer(student, teacher, lesson, targets, queue, known),
+        steps,
+        0,
+        assess=assessment.figures,
+        assessing_seconds=assessment.seconds(),
+    )
+
+
+def _ids(samples: Samples) -> list[list[int]]:
+    ragged = tokenised(samples.texts, samples.spec)
+    return [part.tolist() for part in np.split(ragged.tokens, ragged.starts[1:])]
+
+
+def _knows_classes(network: HubText, labelled: Samples) -> bool:
+    targets = item_targets(labelled, network.classes) if network.classes else np.array([UNKNOWN_CLASS])
+    return bool((targets >= 0).any() and not (targets == UNKNOWN_CLASS).any())
+
+
+def _student(spec: InputSpec, description: dict[str, Any], network: HubText, classes: list[Any]) -> Model:
+    if not classes:
+        description = {"family": "projected", "inner": description, "width": network.network.config.hidden_size}
+    student = Model(spec, Architecture(description))
+    for module in student.modules():
+        if isinstance(module, BiLSTM):
+            module.start_from(network.network.get_input_embeddings().weight.detach())
+    return student.with_classifier(classes, student.encoder.embedding_width) if classes else student
+
+
+def _teacher_epochs(options: Distillation, new_head: bool, has_labels: bool) -> float:
+    if options.teacher_epochs and not has_labels:
+        raise SparringError("--teacher-epochs needs --labelled FILE.")
+    if options.teacher_epochs == 0 and new_head:
+        raise SparringError("The teacher does not know these classes, so --teacher-epochs cannot be 0.")
+    if options.loss == "labels" or 0 in (options.steps, options.epochs, options.minutes):
+        return 0
+    return _TEACHER_EPOCHS * new_head if options.teacher_epochs is None else options.teacher_epochs
+
+
+def _fine_tune(
+    network: HubText,
+    labelled: Samples,
+    classes: list[Any],
+    epochs: float,
+    options: Distillation,
+    started: float,
+    device: torch.device,
+) -> None:
+    targets = item_targets(labelled, classes)
+    batches = Batches(labelled, _TEACHER_BATCH, options.seed, np.flatnonzero(targets >= 0))
+    seconds = options.minutes and max(60 * options.minutes * _MOST_TIME_TUNING - (time.monotonic() - started), 2)
+    clock = Clock(math.ceil(epochs * batches.per_epoch), seconds)
+    Trainer(FineTuning(network, torch.from_numpy(targets)), batches, clock, device).run("Fine-tuning the teacher")

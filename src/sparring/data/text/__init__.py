@@ -1,0 +1,1 @@
+"""Text as lines or tables, and as tokens."""

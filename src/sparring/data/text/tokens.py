@@ -1,0 +1,95 @@
+"""Text as token ids of any length."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.data.request import Decoded, Request
+from sparring.data.spec import InputSpec
+from sparring.data.text.sentences import from_files, from_strings
+from sparring.extras import need
+
+PAD, START, END, UNKNOWN = range(4)
+"""The ids in a tokenizer of our own."""
+_TEXTS_AT_A_TIME = 20_000
+_MOST_TRAINING_TEXTS = 200_000
+
+
+class Ragged(NamedTuple):
+    """Sequences laid end to end."""
+
+    tokens: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, sequences: Iterable[Sequence[int]]) -> "Ragged":
+        lengths: list[int] = []
+
+        def counted(sequence: Sequence[int]) -> Sequence[int]:
+            lengths.append(len(sequence))
+            return sequence
+
+        tokens = np.fromiter(chain.from_iterable(map(counted, sequences)), np.int32)
+        sizes = np.array(lengths, np.int64)
+        return cls(tokens, sizes.cumsum() - sizes, sizes)
+
+    def padded(self, rows: np.ndarray, pad: int) -> np.ndarray:
+        places = np.arange(max(self.lengths[rows].max(), 1))
+        found = self.tokens.take(self.starts[rows, None] + places, mode="clip")
+        return np.where(places < self.lengths[rows, None], found, pad).astype(np.int64)
+
+
+@lru_cache(4)
+def tokenizer_of(spec: InputSpec) -> Any:
+    tokenizer = need("tokenizers", "text").Tokenizer.from_str(spec.tokenizer)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(spec.shape[0])
+    tokenizer.encode_special_tokens = True  # so that a typed "[PAD]" is only text
+    return tokenizer
+
+
+def text_spec(tokenizer: str | None, most_tokens: int, pad: int = PAD) -> InputSpec:
+    return InputSpec("text", (most_tokens,), (), (), tokenizer=tokenizer, pad=pad)
+
+
+def learned_spec(texts: Sequence[str], vocabulary: int, most_tokens: int) -> InputSpec:
+    """Byte-pair tokens: common words stay whole, and a script with no spaces needs no rule of its own."""
+    library = need("tokenizers", "text")
+    texts = texts[:: -(-len(texts) // _MOST_TRAINING_TEXTS)]
+    tokenizer = library.Tokenizer(library.models.BPE(unk_token="<unk>"))
+    tokenizer.pre_tokenizer, tokenizer.decoder = library.pre_tokenizers.Metaspace(), library.decoders.Metaspace()
+    size = vocabulary + min(len(set(chain.from_iterable(texts))), 6000)
+    special = ["<pad>", "<s>", "</s>", "<unk>"]
+    trainer = library.trainers.BpeTrainer(vocab_size=size, special_tokens=special, show_progress=False)
+    tokenizer.train_from_iterator(texts, trainer)
+    marks = [("<s>", START), ("</s>", END)]
+    tokenizer.post_processor = library.processors.TemplateProcessing("<s> $A </s>", special_tokens=marks)
+    return text_spec(tokenizer.to_str(), most_tokens)
+
+
+def tokenised(texts: Sequence[str], spec: InputSpec) -> Ragged:
+    encode = tokenizer_of(spec).encode_batch_fast
+    parts = (encode(texts[start : start + _TEXTS_AT_A_TIME]) for start in range(0, len(texts), _TEXTS_AT_A_TIME))
+    return Ragged.of(each.ids for part in parts for each in part)
+
+
+def read(request: Request, source: Any = None) -> Decoded:
+    """Without a model's tokenizer there are only the `texts`, and no batches."""
+    request.expect("text")
+    if source is None:
+        table = from_files(request)
+    else:
+        table = from_strings(source["x"], source.get("y")) if isinstance(source, Mapping) else from_strings(source)
+    spec, texts = request.spec or text_spec(None, 1), table["text"].tolist()
+    ragged = tokenised(texts, spec) if spec.tokenizer else Ragged.of([0] for _ in texts)
+    if spec.tokenizer and (cut := ragged.lengths >= spec.shape[0]).any():
+        request.report.note(f"Only the first {spec.shape[0]} tokens of a long text are read", *table["id"][cut])
+    content = hashlib.sha256("\n".join(texts).encode()).hexdigest()
+    return Decoded(
+        spec, lambda rows: ragged.padded(rows, spec.pad), table, content, lengths=ragged.lengths, texts=texts
+    )

@@ -1,0 +1,1 @@
+"""Models as ONNX files, with their preprocessing inside."""

@@ -1,0 +1,54 @@
+"""A small bidirectional LSTM over tokens."""
+
+import torch
+from torch import Tensor, nn
+
+from sparring.networks.encoder import Encoder
+
+
+class BiLSTM(Encoder):
+    """Its embedding is each state's largest value over a text's own tokens, so padding changes nothing."""
+
+    def __init__(self, vocabulary: int, pad: int, token_width: int, hidden: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.pad = pad
+        self.tokens = nn.Embedding(vocabulary, token_width)
+        # Two one-way layers: packed sequences are slow on a CPU and cannot be exported.
+        self.onward, self.backward = (nn.LSTM(token_width, hidden, batch_first=True) for _ in range(2))
+        self.dropout = nn.Dropout(dropout)
+        self.width = self.embedding_width = 2 * hidden
+
+    def _states(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Of each direction, in the order that it reads."""
+        last = (x != self.pad).sum(1, keepdim=True) - 1
+        backwards = x.gather(1, (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0))
+        onward, backward = self.dropout(self.tokens(torch.stack([x, backwards])))
+        return self.onward(onward)[0], self.backward(backward)[0]
+
+    def forward(self, x: Tensor) -> Tensor:
+        # States lie in (-1, 1).
+        padding = -2.0 * (x == self.pad).unsqueeze(2)
+        return torch.cat([(states + padding).max(1).values for states in self._states(x)], 1)
+
+    def start_from(self, table: Tensor) -> None:
+        """Take the main components of a larger network's token embeddings."""
+        centred = nn.functional.normalize(table.float() - table.float().mean(0))
+        width = min(self.tokens.embedding_dim, table.shape[1])
+        components = centred @ torch.linalg.eigh(centred.T @ centred)[1][:, -width:]
+        self.tokens.weight.data[:, :width] = components[: self.tokens.num_embeddings] * (0.5 / components.std())
+
+
+class SentenceCode(BiLSTM):
+    """The encoder of a text autoencoder: its two final states give the mean and log variance of a code."""
+
+    def __init__(self, vocabulary: int, pad: int, token_width: int, hidden: int, code: int) -> None:
+        super().__init__(vocabulary, pad, token_width, hidden)
+        self.code = nn.Linear(2 * hidden, 2 * code)
+        self.width = self.embedding_width = code
+
+    def distribution(self, x: Tensor) -> tuple[Tensor, ...]:
+        last = ((x != self.pad).sum(1) - 1).view(-1, 1, 1).expand(-1, 1, self.onward.hidden_size)
+        return self.code(torch.cat([states.gather(1, last)[:, 0] for states in self._states(x)], 1)).chunk(2, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.distribution(x)[0]

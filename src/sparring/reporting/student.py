@@ -1,0 +1,63 @@
+"""The report of a `distill` run."""
+
+from typing import Any
+
+from torch import Tensor
+
+from sparring.model import Model
+from sparring.reporting import plots, sections
+from sparring.reporting.page import Cell, Page, Section, Verdict
+from sparring.reporting.pictures import picture
+
+_CLOSE_POINTS, _FAR_POINTS = 3, 15
+
+
+def student_page(
+    title: str, student: Model, log: list[dict[str, float]], state: dict[str, Tensor], with_samples: bool
+) -> Page:
+    """`state` is the method's, as the checkpoint holds it."""
+    info, parts = student.info, []
+    if "teacher" in info:
+        parts.append(_beside_teacher(info))
+    if with_samples and state["lessons"] and len(state["shown"]):
+        groups = [[Cell(picture(x.numpy(), student.spec))] for x in state["shown"]]
+        parts.append(Section("Generated samples", "The last inputs that the student learned from.", groups=groups))
+    if student.classes and state["lessons"]:
+        plot = plots.bars("The teacher's answers", student.classes, 100 * state["balance"].numpy())
+        parts.append(Section("Class balance", "The student cannot learn a class that it is never shown.", [plot]))
+    return Page(
+        title, _verdict(info, state["agreement"].item()), parts + ([sections.training(log, info)] if log else [])
+    )
+
+
+def _beside_teacher(info: dict[str, Any]) -> Section:
+    test = info["test"] or {}
+    rows = [
+        (role.title(), f"{size:,}", f"{4e-6 * size:.2f}", f"{info[role]['milliseconds']:.2f}", test.get(score))
+        for role, score in (("student", "accuracy"), ("teacher", "teacher_accuracy"))
+        if (size := info[role]["parameters"]) is not None
+    ]
+    text = "Latency is for one sample, on the device that trained the student."
+    if test and test["teacher_samples"] < test["samples"]:
+        text += f" To save time, the teacher was scored on {test['teacher_samples']:,} of {test['samples']:,} samples."
+    return Section("Size and speed", text, table=[("", "Parameters", "MB", "ms", "Test accuracy"), *rows])
+
+
+def _verdict(info: dict[str, Any], agreement: float) -> Verdict:
+    test = info.get("test") or {}
+    reasons = [
+        f"On its last training inputs it agreed with the teacher by {agreement:.1f}%.",
+        *sections.unfinished(info),
+    ]
+    if test:
+        reasons.insert(0, f"On the test data, which never steered training, it agrees by {test['agreement']:.1f}%.")
+    if "accuracy" not in test:
+        advice = "Agreement does not show accuracy. `--test`, or `sparring evaluate`, measures it on labelled data."
+        return Verdict("unsure", "The student's accuracy on real data is unknown.", [*reasons, advice])
+    own, theirs = test["accuracy"], test["teacher_accuracy"]
+    headline = f"The student scores {own:.1f}% on real data, and its teacher {theirs:.1f}%."
+    return Verdict(
+        "good" if theirs - own <= _CLOSE_POINTS else "unsure" if theirs - own <= _FAR_POINTS else "bad",
+        headline,
+        reasons,
+    )
