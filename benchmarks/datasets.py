@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.runs import part
 from sparring.data import Samples, load
 
 # The headline run has all cores; each of the other rows has one.
@@ -24,7 +25,7 @@ def labels_of(name: str, samples: Samples) -> dict[str, np.ndarray]:
 
 def parts(data: Path, name: str, split: str, work: Path) -> tuple[Path, Path]:
     """The part to train on and the part to score."""
-    train, test = (next((data / name).glob(f"{part}*")) for part in ("train", "test"))
+    train, test = (part(data, name, each) for each in ("train", "test"))
     if split == "test":
         return train, test
     folder = work / "validation" / name

@@ -1,13 +1,13 @@
 """The published CIFAR-10 experiment, and the default recipe for the same wall time. It needs a GPU to be practical."""
 
-import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cyclopts
 
 import sparring
-from sparring.storage.files import write_json
+from benchmarks.runs import finished_run, kept, part
 
 
 def main(data: Path, work: Path, *, epochs: float = 200, probe_epochs: int = 100, device: str = "auto") -> None:
@@ -20,18 +20,13 @@ def main(data: Path, work: Path, *, epochs: float = 200, probe_epochs: int = 100
         probe_epochs: Of the published probe.
         device: Where to train.
     """
-    train, test = (next((data / "cifar10").glob(f"{part}*")) for part in ("train", "test"))
+    train, test = (part(data, "cifar10", split) for split in ("train", "test"))
 
     def measure(name: str, **options: Any) -> float:
-        run, scores = work / name, work / f"{name}.json"
-        if (run / "config.json").exists():
-            model = sparring.resume(run, device=device)
-        else:
-            model = sparring.pretrain(train, run, device=device, overwrite=True, **options)
-        if not scores.exists():
-            write_json(scores, sparring.probe(model, train, test, protocol="paper", epochs=probe_epochs, device=device))
+        model = finished_run(sparring.pretrain, train, work / name, device=device, **options)
+        probe = partial(sparring.probe, model, train, test, protocol="paper", epochs=probe_epochs, device=device)
         minutes = model.info["seconds"] / 60
-        print(f"{name}: {json.loads(scores.read_text())['accuracy']:.1f}% after {minutes:.1f} min", flush=True)
+        print(f"{name}: {kept(work / f'{name}.json', probe)['accuracy']:.1f}% after {minutes:.1f} min", flush=True)
         return float(minutes)
 
     minutes = measure("learned", preset="paper", epochs=epochs)

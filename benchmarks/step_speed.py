@@ -7,29 +7,44 @@ from pathlib import Path
 import cyclopts
 
 from benchmarks.processes import watch_python
+from benchmarks.runs import part
+from sparring.storage.run_folder import RunFolder
 
 BATCH = 256
+OUR_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**64 - 1)}
+# On a GPU, compiling and recording the CUDA graphs take the first few steps.
+GPU_WARM_UP, GPU_STEPS = 21, 200
 
 
-def main(data: Path, yardstick: Path, *, steps: int = 3, device: str = "cpu") -> None:
+def main(data: Path, yardstick: Path, *, steps: int | None = None, device: str = "cpu") -> None:
     """Print samples a second for both. Ours includes loading the data and writing checkpoints.
 
     Args:
         data: The folder that holds `cifar10`.
         yardstick: A script that takes STEPS and DEVICE, and prints JSON with `samples_per_second`.
-        steps: Timed steps.
+        steps: Timed steps: 3 on a CPU, and 200 on a GPU.
         device: Where both run.
     """
-    theirs = watch_python(yardstick, steps, device)
-    with tempfile.TemporaryDirectory() as run:
-        flags = "--out", run, "--preset", "paper", "--steps", steps + 1, "--device", device
-        ours = watch_python("-m", "sparring", "pretrain", data / "cifar10" / "train", *flags)
-        # The first step is a warm-up on both sides.
-        first, *_, last = map(json.loads, (Path(run) / "metrics.jsonl").read_text().splitlines())
-    our_speed = BATCH * (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
-    their_speed = json.loads(theirs.output)["samples_per_second"]
-    print(f"yardstick  {their_speed:.1f} samples/s, {theirs.private_megabytes:,.0f} MB")
-    print(f"sparring   {our_speed:.1f} samples/s, {ours.private_megabytes:,.0f} MB: {our_speed / their_speed:.2f}x")
+    on_cpu = device == "cpu"
+    warm_up, steps = 1 if on_cpu else GPU_WARM_UP, steps or (3 if on_cpu else GPU_STEPS)
+    speeds = {}
+    for name, settings in {"yardstick": {}, **({"yardstick, our allocator": OUR_ALLOCATOR} if on_cpu else {})}.items():
+        watched = watch_python(yardstick, steps, device, environment=settings)
+        speeds[name] = json.loads(watched.output)["samples_per_second"]
+        print(f"{name}: {speeds[name]:.1f} samples/s, {watched.private_megabytes:,.0f} MB", flush=True)
+    for compiled in ["off"] if on_cpu else ["off", "on"]:
+        with tempfile.TemporaryDirectory() as run:
+            flags = "--preset", "paper", "--steps", warm_up + steps, "--device", device, "--compile", compiled
+            ours = watch_python(
+                "-m", "sparring", "pretrain", part(data, "cifar10", "train"), "--out", run, "--no-report", *flags
+            )
+            first, *_, last = (line for line in RunFolder(Path(run)).read_log() if line["step"] >= warm_up)
+        speed = BATCH * (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+        ratios = ", ".join(f"{speed / theirs:.2f}x the {name}" for name, theirs in speeds.items())
+        print(
+            f"sparring, compile {compiled}: {speed:.1f} samples/s, {ours.private_megabytes:,.0f} MB: {ratios}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,14 @@
+import inspect
+import signal
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
+
+import sparring
+from sparring.api import runs
+from sparring.training import loop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -40,3 +48,63 @@ def stripes(rng):
 def waves_file(waves, tmp_path):
     np.savez(tmp_path / "waves.npz", **waves)
     return tmp_path / "waves.npz"
+
+
+@pytest.fixture(autouse=True)
+def closing_report(request, monkeypatch):
+    """Only a test that names this fixture waits for the report at the end of each run."""
+    if "closing_report" not in inspect.signature(request.function).parameters:
+        monkeypatch.setattr(runs, "write_report", lambda *_, **__: None)
+
+
+@pytest.fixture
+def stops_and_resumes(tmp_path):
+    """Check that `start(out)`, stopped at a step and resumed, ends exactly as it does unbroken."""
+
+    def check(start, step, **given):
+        start(tmp_path / "whole")
+        original = loop.Trainer.step
+
+        def stopping(trainer):
+            if trainer.clock.step == step and (tmp_path / "broken" / "config.json").exists():
+                signal.raise_signal(signal.SIGINT)
+            return original(trainer)
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt, match="sparring resume"):
+            patch.setattr(loop.Trainer, "step", stopping)
+            start(tmp_path / "broken")
+        assert sparring.resume(tmp_path / "broken", **given).info["finished"]
+        whole, broken = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "broken"))
+        assert whole == broken
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    """Sentences whose class is in their adjective."""
+    draw = np.random.default_rng(0).choice
+    adjectives = {"bad": ["awful", "dull", "cold", "rude"], "good": ["great", "lovely", "fresh", "kind"]}
+    labels = ["bad", "good"] * 100
+    texts = [
+        f"the {draw(['food', 'film', 'staff', 'room'])} was {draw(['', 'very ', 'really quite '])}{draw(adjectives[label])}"
+        for label in labels
+    ]
+    return {"x": texts, "y": labels}
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory, reviews):
+    """The `hf:` name of a small, untrained BERT classifier."""
+    import transformers
+
+    folder = tmp_path_factory.mktemp("bert")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "unseen", *sorted(set(" ".join(reviews["x"]).split()))]
+    transformers.BertTokenizer({word: index for index, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.BertConfig(
+        vocab_size=len(words), id2label={0: "NO", 1: "YES"}, initializer_range=0.3, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertForSequenceClassification(config).save_pretrained(folder)
+    return f"hf:{folder}"

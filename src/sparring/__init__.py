@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sparring.errors import SparringError
 
 if TYPE_CHECKING:
+    from sparring import text, views
     from sparring.analysis.spectrum import spectrum
     from sparring.api.checking import check
     from sparring.api.classifying import evaluate, predict
@@ -44,7 +45,9 @@ __all__ = [
     "report",
     "resume",
     "spectrum",
+    "text",
     "train",
+    "views",
 ]
 
 # Imported on first use, so that `sparring --help` does not wait for torch.
@@ -70,6 +73,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("text", "views"):
+        return import_module(f"sparring.{name}")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"sparring.{module}"), name)

@@ -11,7 +11,7 @@ from sparring.api import text_distilling
 from sparring.api.assessing import Assessment
 from sparring.api.models import initialise
 from sparring.api.reading import Data, Location, as_path, read
-from sparring.api.runs import Given, Job, claimed, refuse_several_processes, start
+from sparring.api.runs import Given, Job, claimed_alone, start
 from sparring.api.sources import read_if_kept, read_unchanged, remembered
 from sparring.api.teachers import Opened, check_unchanged, open_again, open_teacher
 from sparring.data import InputSpec, Samples
@@ -26,7 +26,7 @@ from sparring.networks.teacher import Teacher, operations
 from sparring.options import Distillation
 from sparring.recipes.distillation import DistillationRecipe, distillation, inherits, method_for
 from sparring.recipes.students import student_architecture
-from sparring.training.devices import choose_device, seeded
+from sparring.training.devices import seeded
 from sparring.training.inference import evaluating
 
 CPU = torch.device("cpu")
@@ -52,15 +52,14 @@ def distill(
     `options` are the fields of `sparring.options.Distillation`.
     """
     started, chosen = started or time.monotonic(), Distillation(**options)
-    method, device = method_for(chosen, data is not None, proxy is not None), choose_device(chosen.device)
-    refuse_several_processes("distill")
+    method = method_for(chosen, data is not None, proxy is not None)
     if (
         out is not None
         and isinstance(teacher, str | os.PathLike)
         and as_path(out).resolve() == as_path(teacher).resolve()
     ):
         raise SparringError("--out is the teacher's own folder. Choose another.")
-    with claimed(None if out is None else as_path(out), device, chosen.overwrite) as folder:
+    with claimed_alone(out, chosen) as (device, folder):
         opened = open_teacher(teacher)
         if isinstance(opened.network, HubText):
             sources = {"data": data, "labelled": labelled, "test": test}

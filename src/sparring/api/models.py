@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,40 @@ from sparring.errors import SparringError
 from sparring.model import Architecture, Model
 from sparring.networks.encoder import ModuleEncoder
 from sparring.settings import Reading
-from sparring.storage.saved import open_saved
+from sparring.storage.saved import Saved, open_saved
 
 ModelLike = Location | nn.Module
 
 _VALUES_TO_START_FROM = 2**20
+_CLASSES = {
+    "encoder": ("model", "Model"),
+    "autoencoder": ("text_models", "Autoencoder"),
+    "text gan": ("text_models", "TextGan"),
+    "lewis agents": ("games.lewis", "LewisAgents"),
+    "translators": ("games.translation", "Translators"),
+    "own agents": ("games.own", "OwnAgents"),
+}
 
 
-def load(folder: Location, encoder: nn.Module | None = None) -> Model:
+def load(folder: Location, encoder: nn.Module | None = None) -> Any:
     """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
-    return open_saved(as_path(folder), lambda stored: Model.described(stored, encoder))
+
+    def build(stored: dict[str, Any]) -> Saved:
+        module, name = _CLASSES[stored["kind"]]
+        return getattr(import_module(f"sparring.{module}"), name).described(stored, encoder)
+
+    return open_saved(as_path(folder), build)
 
 
 def open_model(model: Any) -> Model:
-    if isinstance(model, nn.Module) and not isinstance(model, Model):
-        raise SparringError("This needs a Sparring model or its folder, not a plain torch module.")
-    return model if isinstance(model, Model) else load(model)
+    opened = model if isinstance(model, nn.Module) else load(model)
+    if isinstance(opened, Model):
+        return opened
+    if isinstance(opened, Saved):
+        raise SparringError(
+            f"This needs a model with an encoder, not one of the kind '{opened.description()['kind']}'."
+        )
+    raise SparringError("This needs a Sparring model or its folder, not a plain torch module.")
 
 
 def model_and_samples(model: ModelLike, data: Data, options: Reading) -> tuple[Model, Samples]:

@@ -19,6 +19,7 @@ from sparring.options import Reporting
 from sparring.reporting.encoder import Findings, encoder_page
 from sparring.reporting.page import Page
 from sparring.reporting.student import student_page
+from sparring.reporting.text import text_page
 from sparring.storage.run_folder import RunFolder
 from sparring.training.devices import choose_device
 from sparring.training.inference import evaluating, outputs_of
@@ -41,17 +42,19 @@ def report(
         samples = (
             read_again(config["data"], data, model.spec, chosen) if data is None else read(data, chosen, model.spec)
         )
-    verdict = write_report(folder, model, samples, chosen).verdict
+    verdict = write_report(folder, config["job"], model, samples, chosen).verdict
     return {"out": folder.report, "verdict": verdict.headline, "level": verdict.level, "reasons": verdict.reasons}
 
 
 def write_report(
-    folder: RunFolder, model: Any, samples: Samples | None, options: Reporting, quick: bool = False
+    folder: RunFolder, job: str, model: Any, samples: Samples | None, options: Reporting, quick: bool = False
 ) -> Page:
     log, shown = folder.read_log(), not options.no_samples
     title = f"Sparring report: {Path(folder.path).absolute().name}" if shown else "Sparring report"
-    if samples is None:
+    if job.startswith("distill"):
         page = student_page(title, model, log, folder.load_checkpoint()["method"], shown)
+    elif samples is None:
+        page = text_page(title, job, model.info, log, shown)
     else:
         found = _findings(model, samples, log, options, quick)
         with evaluating(model, torch.device("cpu")):

@@ -13,7 +13,17 @@ from sparring.storage.run_folder import RunFolder
 from sparring.training.devices import choose_device
 
 # Each module has `reopen(config, model, given) -> Job`.
-_MODULES = {"pretrain": "training", "train": "training", "distill": "distilling", "distill text": "text_distilling"}
+_MODULES = {
+    "pretrain": "training",
+    "train": "training",
+    "distill": "distilling",
+    "distill text": "text_distilling",
+    "autoencoder": "text.autoencoding",
+    "text gan": "text.generating",
+    "lewis": "text.playing",
+    "translation": "text.playing",
+    "own game": "text.playing",
+}
 
 
 def resume(

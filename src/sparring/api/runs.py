@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import torch
 
 from sparring import distributed
+from sparring.api.reading import Location, as_path
 from sparring.api.reporting import write_report
 from sparring.data import Samples
 from sparring.errors import SparringError
@@ -20,7 +21,7 @@ from sparring.storage.saved import Saved
 from sparring.training.acceleration import Acceleration
 from sparring.training.batches import Steps
 from sparring.training.clock import Clock
-from sparring.training.devices import seeded
+from sparring.training.devices import choose_device, seeded
 from sparring.training.loop import Trainer
 from sparring.training.method import Method
 
@@ -72,9 +73,23 @@ def claimed(out: Path | None, device: torch.device, overwrite: bool) -> Iterator
         yield folder
 
 
-def refuse_several_processes(verb: str) -> None:
+@contextmanager
+def claimed_alone(out: Location | None, options: Limited) -> Iterator[tuple[torch.device, RunFolder | None]]:
+    """For methods whose state cannot be shared between processes."""
     if distributed.launched():
-        raise SparringError(f"`{verb}` runs in one process. Start it without torchrun.")
+        raise SparringError("This runs in one process. Start it without torchrun.")
+    device = choose_device(options.device)
+    with claimed(None if out is None else as_path(out), device, options.overwrite) as folder:
+        yield device, folder
+
+
+def single_process_run(
+    plan: Callable[[torch.device], Job[Product]], out: Location | None, options: Limited, started: float
+) -> Product:
+    with claimed_alone(out, options) as (device, folder):
+        with seeded(torch.device("cpu"), options.seed):
+            job = plan(device)
+        return start(job, options, started, device, folder)
 
 
 def start(
@@ -169,5 +184,5 @@ class _Run(Generic[Product]):
             self.save()
         if folder and self.reported:
             options = Reporting(device=str(self.trainer.device), no_samples=self.config["no_samples"])
-            write_report(folder, job.model, job.reported_samples, options, quick=True)
+            write_report(folder, self.config["job"], job.model, job.reported_samples, options, quick=True)
         return job.model.cpu().eval()

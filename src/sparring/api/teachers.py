@@ -11,7 +11,7 @@ from typing import Any
 
 from torch import nn
 
-from sparring.api.models import load
+from sparring.api.models import open_model
 from sparring.api.reading import as_path
 from sparring.data import InputSpec
 from sparring.errors import SparringError
@@ -39,7 +39,7 @@ def open_teacher(teacher: Any) -> Opened:
         return _described(copy.deepcopy(teacher), None)
     name = os.fspath(teacher)
     if as_path(name).exists():
-        return _described(load(name), str(as_path(name).absolute()))
+        return _described(open_model(name), str(as_path(name).absolute()))
     if name.startswith("timm:"):
         return _described(timm_images(name.removeprefix("timm:")), name)
     if name.startswith("hf:"):

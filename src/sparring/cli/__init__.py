@@ -13,9 +13,12 @@ from cyclopts import Parameter
 
 from sparring.cli.allocator import keep_freed_memory
 from sparring.cli.commands import app
+from sparring.cli.text_commands import text
 from sparring.errors import SparringError
 
 _LIMITS = ("minutes", "steps", "epochs")
+
+app.command(text)
 
 
 @app.meta.default

@@ -37,6 +37,9 @@ def check(figures: Figures) -> str:
 def run(figures: Figures) -> str:
     done = f"{figures['steps']:,} steps ({figures['epochs']:g} epochs) in {figures['seconds']:.0f} s"
     lines = [f"Trained for {done}. The model is in {figures['out']}.", figures["problem"]]
+    if scores := figures.get("scores"):
+        rows = [(name, *(f"{value:.3g}" for value in own.values())) for name, own in scores.items()]
+        lines.append(_table([("", *next(iter(scores.values()))), *rows]))
     return "\n".join(filter(None, lines + (_beside_teacher(figures) if "teacher" in figures else [])))
 
 
@@ -124,6 +127,10 @@ def export(figures: Figures) -> str:
         f"Wrote {figures['out']} ({figures['bytes'] / 1e6:.2f} MB): {figures['input']} of shape "
         f"({', '.join(map(str, figures['shape']))}) to {figures['output']}, within {figures['difference']:.0e} of PyTorch."
     )
+
+
+def texts(figures: Figures) -> str:
+    return "\n".join(figures["texts"])
 
 
 def cache(figures: Figures) -> str:

@@ -22,7 +22,8 @@ def unexplained(guess: Tensor, target: Tensor) -> Tensor:
 
 def attention_gap(student: Tensor, teacher: Tensor) -> Tensor:
     """Between where two maps of (n, positions, any channels) are active (Zagoruyko and Komodakis, 2017)."""
-    return F.mse_loss(*(F.normalize(each.square().mean(2)) for each in (student, teacher)))
+    own, theirs = (F.normalize(each.square().mean(2)) for each in (student, teacher))
+    return F.mse_loss(own, theirs)
 
 
 def entropies(logits: Tensor) -> tuple[Tensor, Tensor]:

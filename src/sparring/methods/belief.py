@@ -15,8 +15,7 @@ from sparring.networks.taps import Answer
 from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
 
-_STUDENT_STEPS = 10
-# The published weight, which goes with a divergence that is averaged over classes too.
+_STUDENT_STEPS = 5
 _ATTENTION = 250
 _CLIP = 5.0
 
@@ -27,7 +26,7 @@ class Belief(Distilling):
         self.generator = Generator(student.spec.shape)
 
     def own_optimisers(self) -> dict[str, Optimizer]:
-        return {"generator": torch.optim.Adam(self.generator.parameters(), 1e-3, fused=True)}
+        return {"generator": torch.optim.Adam(self.generator.parameters(), 3e-3, fused=True)}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return (
@@ -45,7 +44,7 @@ class Belief(Distilling):
 
     def student_loss(self, guess: Answer, answer: Answer) -> Tensor:
         gaps = sum(attention_gap(guess.maps[size], answer.maps[size]) for size in self.sizes)
-        return super().student_loss(guess, answer) + _ATTENTION * len(self.student.classes) * gaps
+        return super().student_loss(guess, answer) + _ATTENTION * gaps
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         if batch.step % _STUDENT_STEPS == 0:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from sparring.losses.distillation import entropies
-from sparring.methods.distilling import Distilling, Lesson
+from sparring.methods.distilling import Distilling, Lesson, reframing
 from sparring.model import Model
 from sparring.networks.generators import Discriminator, Generator
 from sparring.networks.teacher import Teacher
@@ -23,6 +23,7 @@ class DeGAN(Distilling):
     def __init__(self, student: Model, teacher: Teacher, lesson: Lesson) -> None:
         super().__init__(student, teacher, lesson)
         self.generator, self.discriminator = Generator(student.spec.shape), Discriminator(student.spec.shape)
+        self.changes = reframing(student)
 
     def own_optimisers(self) -> dict[str, Optimizer]:
         networks = {"generator": self.generator, "discriminator": self.discriminator}
@@ -45,7 +46,7 @@ class DeGAN(Distilling):
     def updates(self, batch: Batch) -> Iterator[Update]:
         if batch.fraction >= self.first_lesson_at:
             with torch.no_grad():
-                x = self.generate()
+                x = self.changes(self.generate())
             yield self.teach(x)
             return
         x = self.generate()

@@ -15,11 +15,13 @@ from sparring.networks.teacher import Teacher
 from sparring.training.inference import evaluating
 from sparring.training.method import Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.views.generic import Crop
+from sparring.views.geometry import Flip, Resize
 from sparring.views.priors import dead_leaves, drifting_noise
 
 _MATCHED_MAPS = 3
 _USUAL_TOKENS = 24
-_WEIGHT_OF_FEATURES = 3.0
+_WEIGHT_OF_FEATURES = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ def made_up(student: Model, count: int) -> Tensor:
         return tokens.where(tokens != student.spec.pad, 3).to(student.standardise.mean.device)
     like = torch.empty(count, *student.spec.shape, device=student.standardise.mean.device)
     return dead_leaves(like) if student.spec.kind == "image" else student.standardise.undo(drifting_noise(like))
+
+
+def reframing(student: Model) -> nn.Sequential:
+    """Changes that make more inputs out of generated ones."""
+    if student.spec.kind == "image":
+        return nn.Sequential(Resize((0.6, 1.1), shift=0.1), Flip())
+    return nn.Sequential(Crop((0.6, 1.0), time_only=True))
 
 
 def tapped(student: Model, teacher: Teacher) -> tuple[Taps, Taps]:
@@ -120,9 +129,11 @@ class Distilling(Method):
     def student_loss(self, guess: Answer, answer: Answer) -> Tensor:
         target = answer.output.detach()
         if self.student.classes:
-            loss = divergence(guess.output, target, self.lesson.temperature).mean()
+            # Over the spread of the logits, so that a bold teacher's do not drown its features.
+            spread = target.var(1).mean() + 1e-8 if self.lesson.inner else 1
+            loss = divergence(guess.output, target, self.lesson.temperature).mean() / spread
         else:
-            loss = 3 * _WEIGHT_OF_FEATURES * unexplained(guess.output, target)
+            loss = unexplained(guess.output, target)
         if self.lesson.inner:
             for translator, (own, theirs) in zip(self.translators, self._inner_pairs(guess, answer), strict=True):
                 loss = loss + _WEIGHT_OF_FEATURES * unexplained(translator(own), theirs.detach())

@@ -1,6 +1,7 @@
 """Fine-tuning a pretrained text teacher on a few labels."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -27,7 +28,10 @@ class FineTuning(Method):
         # Few labels touch few tokens, and the table is much of the optimiser's work.
         network.get_input_embeddings().requires_grad_(False)
         body = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        groups = [{"params": body}, {"params": list(self.teacher.head.parameters()), "lr": _HEAD_RATE}]
+        groups: list[dict[str, Any]] = [
+            {"params": body},
+            {"params": list(self.teacher.head.parameters()), "lr": _HEAD_RATE},
+        ]
         return {"teacher": torch.optim.AdamW(groups, _RATE_TIMES_WIDTH / network.config.hidden_size, fused=True)}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:

@@ -14,13 +14,12 @@ from torch.optim import Optimizer
 
 from sparring.errors import SparringError
 from sparring.losses.distillation import class_similarities, dirichlet_targets
-from sparring.methods.distilling import Distilling, Lesson
+from sparring.methods.distilling import Distilling, Lesson, reframing
 from sparring.model import Model
 from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
 from sparring.views.draws import normal, sometimes
-from sparring.views.generic import Crop
-from sparring.views.geometry import Flip, Resize, Rotation
+from sparring.views.geometry import Rotation
 
 _SCALES = (1.0, 0.1)
 _STEPS_FOR_A_BATCH, _RATE = 40, 0.05
@@ -44,9 +43,9 @@ class Impressions(Distilling):
         self.register_buffer("targets", torch.zeros(lesson.batch_size, len(student.classes)))
         self.register_buffer("pool", torch.zeros(max(_MOST_POOL_VALUES // math.prod(shape), 1), *shape).half())
         self.register_buffer("made", torch.tensor(0))
-        self.changes = nn.Sequential(Crop((0.6, 1.0), time_only=True))
+        self.changes = reframing(student)
         if student.spec.kind == "image":
-            self.changes = nn.Sequential(Resize((0.6, 1.0), shift=0.2), Rotation(90, chance=0.5), Flip())
+            self.changes.append(Rotation(90, chance=0.3))
 
     def own_optimisers(self) -> dict[str, Optimizer]:
         return {"impressions": torch.optim.Adam([self.inputs], _RATE, betas=(0.5, 0.9), fused=True)}

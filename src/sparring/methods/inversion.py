@@ -47,6 +47,7 @@ class Inversion(Distilling):
     def __init__(self, student: Model, teacher: Teacher, lesson: Lesson) -> None:
         super().__init__(student, teacher, lesson)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
+        self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
         self.crop = Crop((0.75, 1.0), time_only=student.spec.kind != "image")
         self.register_buffer("pool", torch.zeros(_BATCHES_IN_THE_POOL, lesson.batch_size, *student.spec.shape))
         self.register_buffer("classes", torch.zeros(self.pool.shape[:2], dtype=torch.long))
@@ -71,6 +72,10 @@ class Inversion(Distilling):
         else:
             mistakes = divergence(guess.output, answer.output).clamp(max=_LARGEST_MISTAKE)
             loss = loss - _WEIGHT_OF_MISTAKES * mistakes.mean()
+            if self._input_statistics:
+                loss = (
+                    loss + statistics_gap(x, self._input_statistics.mean, self._input_statistics.std.square()).square()
+                )
         (gradient,) = torch.autograd.grad(loss, inputs, retain_graph=not gaps)
         direction = smooth_direction(gradient, self.student.spec.kind == "image")
         standardise = self.student.standardise

@@ -1,6 +1,6 @@
 """Looking inside any network: its feature maps, its last features and its weighted layers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ class Layer(NamedTuple):
 
 
 @contextmanager
-def hooked(modules: dict[Any, nn.Module], hook: Callable[[Any, tuple[Any, ...], Any], object]) -> Iterator[None]:
+def hooked(modules: Mapping[Any, nn.Module], hook: Callable[[Any, tuple[Any, ...], Any], object]) -> Iterator[None]:
     """Within it, `hook(key, inputs, output)` follows each call of these modules."""
 
     def call(key: Any, inputs: tuple[Any, ...], output: Any) -> None:

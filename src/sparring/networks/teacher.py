@@ -67,7 +67,7 @@ class Teacher:
     def _speed_up(self, example: Tensor) -> None:
         use_fast_convolutions(self.network)
         try:
-            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.channels_last)
             self.network(example)
         except RuntimeError:
             for parameter in self.network.parameters():

@@ -32,6 +32,7 @@ _METHODS: dict[str, type[Distilling]] = {
 _OURS = ("transfer", "inversion")
 _TEMPERATURE = {"transfer": 4, "inversion": 4, "belief": 1}
 _PUBLISHED_TEMPERATURE = 20
+_RATES, _USUAL_RATE = {"timm": 1e-3, "lenet": 0.01}, 0.02
 # A teacher that costs this many of the student's forward passes is asked about each sample only once.
 _COSTLY = 40
 _STEPS_IN_AN_EPOCH_WITHOUT_DATA = 250
@@ -89,12 +90,9 @@ def distillation(method: str, options: Distillation, student: Model, cost_ratio:
     """`cost_ratio` is the teacher's operations over the student's."""
     cached = method == "transfer" and cost_ratio > _COSTLY and options.loss != "both"
     inner = options.loss == "both" or (options.loss == "auto" and method in _OURS and not cached)
-    rate = 0.02 if options.learning_rate is None else options.learning_rate
     family = student.architecture.encoder.get("inner", student.architecture.encoder)["family"]
-    if family == "timm":
-        optimisation = Optimisation("adamw", rate if options.learning_rate else 1e-3, 0.05)
-    else:
-        optimisation = Optimisation("muon", rate, 0.02)
+    rate = _RATES.get(family, _USUAL_RATE) if options.learning_rate is None else options.learning_rate
+    optimisation = Optimisation("adamw" if family == "timm" else "muon", rate, 0.02)
     size = options.batch_size or (128 if family == "lenet" else 48)
     lesson = Lesson(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)
     # The teacher then gets about two thirds of the time, until it has seen everything.

@@ -7,13 +7,13 @@ from torch.nn import functional as F
 from sparring.networks.layout import as_planes
 from sparring.views.draws import normal, uniform
 
-_LEAVES = 16
+_LEAVES = 12
 
 
 def dead_leaves(like: Tensor) -> Tensor:
     """Overlapping ellipses in [0, 1], large to small. Some lie on a plain black or white ground, as objects do."""
     rows, columns = (torch.linspace(-1, 1, side, device=like.device) for side in like.shape[2:])
-    ground = uniform(like, -1.0, 1.3)
+    ground = uniform(like, -2.0, 1.3)
     plain = (ground <= 0) | (ground >= 1)
     x, reach = ground.clamp(0, 1).expand_as(like), torch.where(plain, 0.5, 1.0)
     for leaf in range(_LEAVES):

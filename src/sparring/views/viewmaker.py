@@ -18,11 +18,9 @@ def _with_noise(h: Tensor) -> Tensor:
     return as_planes(torch.cat([h, noise], 1))
 
 
-def _reflected_conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int, bias: bool) -> FastConv2d:
+def _reflected_conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int) -> FastConv2d:
     padding = extent(kernel // 2, dims, rows=0)
-    return FastConv2d(
-        inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, bias=bias, padding_mode="reflect"
-    )
+    return FastConv2d(inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, padding_mode="reflect")
 
 
 class _InstanceNorm(nn.GroupNorm):
@@ -79,8 +77,7 @@ class Viewmaker(Budgeted):
         self.frequency_domain, self.downsample = frequency_domain, downsample
 
         def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-            # The normalisation would cancel a bias.
-            conv = _reflected_conv(inputs, outputs, size, stride, dims, bias=False)
+            conv = _reflected_conv(inputs, outputs, size, stride, dims)
             return nn.Sequential(conv, _InstanceNorm(outputs), nn.ReLU(inplace=True))
 
         widths = [width << level for level in range(halvings + 1)]
@@ -91,7 +88,7 @@ class Viewmaker(Budgeted):
         self.blocks = nn.ModuleList(nn.Sequential(*layer(w, w), *layer(w, w)[:-1]) for w in grown)
         widths[-1] += blocks
         self.up = nn.ModuleList(layer(widths[i + 1], widths[i]) for i in reversed(range(halvings)))
-        self.exit = _reflected_conv(widths[0], channels, kernel, 1, dims, bias=True)
+        self.exit = _reflected_conv(widths[0], channels, kernel, 1, dims)
         self.to(memory_format=torch.channels_last)
 
     def raw_change(self, x: Tensor) -> Tensor:
@@ -104,7 +101,8 @@ class Viewmaker(Budgeted):
         for block in self.blocks:
             h = _with_noise(h)
             h = h + block(h)
-        for conv, norm, relu in self.up:  # type: ignore[misc]
+        for layer in self.up:
+            conv, norm, relu = layer.children()
             h = relu(norm(conv(h, sizes.pop())))
         return self.exit(h).tanh()
 

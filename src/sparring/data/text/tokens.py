@@ -12,9 +12,8 @@ from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.text.sentences import from_files, from_strings
 from sparring.extras import need
+from sparring.text_marks import END, PAD, START
 
-PAD, START, END, UNKNOWN = range(4)
-"""The ids in a tokenizer of our own."""
 _TEXTS_AT_A_TIME = 20_000
 _MOST_TRAINING_TEXTS = 200_000
 

@@ -29,6 +29,8 @@ class FastConv2d(nn.Conv2d):
         x = x if size is None else F.interpolate(x, size)
         if special and self._has_few_outputs(x):
             return self._biased(few_outputs(x, self.weight, self._paddings(), self._mode(x.shape[2:])))
+        if self._crashes_onednn(x):
+            return F.conv2d(x[..., :: self.stride[0], :: self.stride[1]], self.weight, self.bias, groups=self.groups)
         if self.padding_mode == "zeros":
             return super().forward(x)
         padded = F.pad(x, self._reversed_padding_repeated_twice, self._mode(x.shape[2:]))
@@ -40,6 +42,11 @@ class FastConv2d(nn.Conv2d):
         plain = self.groups == 1 and self.dilation == (1, 1) and not isinstance(self.padding, str)
         fits = x.ndim == 4 and x.shape[1] == self.in_channels and x.numel() > 0
         return plain and fits and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+    def _crashes_onednn(self, x: Tensor) -> bool:
+        """Its gradient of a strided 1x1 convolution corrupts memory when channels-last channels are few."""
+        pointwise = self.kernel_size == (1, 1) and self.padding == (0, 0)
+        return x.is_cpu and pointwise and self.stride != (1, 1) and self.in_channels < 16
 
     def _has_few_outputs(self, x: Tensor) -> bool:
         wide = self.stride == (1, 1) and min(self.kernel_size) > MOST_TAPS and x.shape[3] <= _WIDEST_SHIFTED

@@ -1,0 +1,63 @@
+"""Expert against learned views on CIFAR-10: the spectra of the two encoders, and their layers by CKA."""
+
+import json
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import cyclopts
+import torch
+
+import sparring
+from benchmarks.runs import finished_run, kept, part
+from sparring.cli.allocator import keep_freed_memory
+
+SMALL = {"encoder": "resnet18-small-w16", "epochs": 4}
+
+
+def _train(train: Path, run: Path, threads: int, options: dict[str, Any]) -> None:
+    keep_freed_memory()
+    torch.set_num_threads(threads)
+    finished_run(sparring.pretrain, train, run, preset="paper", no_report=True, **options)
+
+
+def main(data: Path, work: Path, *, full: bool = False, device: str = "auto") -> None:
+    """Train both encoders and an untrained control, and write `comparison.html` and `untrained.html` in WORK.
+
+    Args:
+        data: The folder that holds `cifar10`.
+        work: Where the runs are kept, so that it can go on after a stop.
+        full: The published size, for a GPU. Otherwise both networks have a quarter of the width, for 4 epochs.
+        device: Where to train.
+    """
+    size, test = {} if full else SMALL, part(data, "cifar10", "test")
+    runs = {
+        "learned": {**size, **({} if full else {"viewmaker_width": 8})},
+        "expert": {**size, "views": "expert"},
+        "untrained": {**size, "views": "expert", "epochs": 0},
+    }
+    workers = 1 if full else 2
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        threads, train = max(torch.get_num_threads() // workers, 1), part(data, "cifar10", "train")
+        jobs = [
+            pool.submit(_train, train, work / name, threads, {**own, "device": device}) for name, own in runs.items()
+        ]
+        for job in jobs:
+            job.result()
+    for other, page, options in (("expert", "comparison", {}), ("untrained", "untrained", {"samples": 2000})):
+
+        def compare(other: str = other, page: str = page, options: dict[str, Any] = options) -> dict[str, Any]:
+            out = work / f"{page}.html"
+            return sparring.compare(
+                work / "learned", work / other, test, out, kernel="rbf", overwrite=True, device=device, **options
+            )
+
+        found = kept(work / f"{page}.json", compare)
+        diagonal = [row[index] for index, row in enumerate(found["cka"]["between"])]
+        print(f"learned against {other}, {found['cka']['estimator']}: {diagonal}\n{json.dumps(found['spectra'])}")
+
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    cyclopts.run(main)

@@ -1,0 +1,1 @@
+"""Games for seeded iterated learning: their agents, losses and scores."""

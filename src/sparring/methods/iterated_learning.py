@@ -1,0 +1,122 @@
+"""Seeded iterated learning (Lu and others, 2020), and the arms that it is compared with."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from sparring.errors import SparringError
+from sparring.training.method import Batch, Method, Update
+from sparring.training.optimisation import Optimisation
+
+Arm = Literal["gumbel", "s2p", "sil", "ssil"]
+
+
+@dataclass(frozen=True)
+class Game:
+    """What agents are trained on. Each function draws its own batch, on the agents' device."""
+
+    task_loss: Callable[[Any], Tensor]
+    """Of agents that play together."""
+    imitation_losses: Sequence[Callable[[Any, Any], Tensor]] = ()
+    """Each of (student, teacher), such as the sender's and then the receiver's. They are trained in turn."""
+    supervised_loss: Callable[[Any], Tensor] | None = None
+    """On the data that the agents were pretrained on."""
+    scores: Callable[[Any], dict[str, float]] = field(default=lambda agents: {})
+    pretraining_loss: Callable[[Any, int], Tensor] | None = None
+    """Of the agents and the step."""
+
+
+@dataclass(frozen=True)
+class Generations:
+    arm: Arm
+    teacher_steps: int
+    imitation_steps: int
+    learning_rate: float
+    supervision: float = 1.0
+    """The weight of the supervised loss in `s2p` and `ssil`."""
+    imitation_rate: float | None = None
+    pretraining: Optimisation | None = None
+    pretraining_share: float = 0.0
+    pretraining_steps: int = 0
+    clip: float | None = None
+    log_every: int = 100
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Generations":
+        return cls(**{**stored, "pretraining": stored["pretraining"] and Optimisation(**stored["pretraining"])})
+
+
+class IteratedLearning(Method):
+    """`gumbel` plays the task alone, and `s2p` adds the supervised loss. In `sil` and `ssil` a copy plays in those
+    two ways, and the agents then imitate it briefly: too briefly to pick up its private code.
+    """
+
+    pretrained: Tensor
+
+    def __init__(self, agents: nn.Module, game: Game, plan: Generations) -> None:
+        super().__init__()
+        self.iterated, self.supervised = plan.arm in ("sil", "ssil"), plan.arm in ("s2p", "ssil")
+        if self.iterated and not game.imitation_losses:
+            raise SparringError(f"The arm {plan.arm} needs an imitation loss.")
+        if self.supervised and game.supervised_loss is None:
+            raise SparringError(f"The arm {plan.arm} needs a supervised loss.")
+        self.agents, self.game, self.plan, self.log_every = agents, game, plan, plan.log_every
+        self.teacher = copy.deepcopy(agents) if self.iterated else None
+        self.register_buffer("pretrained", torch.tensor(0))
+        self._pretraining: tuple[str, ...] = ()
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        def adam(network: nn.Module, rate: float) -> Optimizer:
+            return torch.optim.Adam([p for p in network.parameters() if p.requires_grad], rate, fused=True)
+
+        plan = self.plan
+        found = plan.pretraining.build(self.agents.parameters()) if plan.pretraining else {}
+        self._pretraining = tuple(found)
+        found["player"] = adam(self.agents if self.teacher is None else self.teacher, plan.learning_rate)
+        if self.teacher is not None:
+            found["student"] = adam(self.agents, plan.imitation_rate or plan.learning_rate)
+        return found
+
+    def rate_factor(self, optimiser: str, fraction: float) -> float:
+        share = self.plan.pretraining_share
+        if self.plan.pretraining and optimiser in self._pretraining and share:
+            return self.plan.pretraining.rate_factor(min(fraction / share, 1))
+        return 1.0
+
+    def _play(self, players: nn.Module) -> Update:
+        loss = self.game.task_loss(players)
+        if self.supervised and self.game.supervised_loss:
+            loss = loss + self.plan.supervision * self.game.supervised_loss(players)
+        return Update(loss, ("player",), self.plan.clip)
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        plan, game = self.plan, self.game
+        if game.pretraining_loss and (batch.step < plan.pretraining_steps or batch.fraction < plan.pretraining_share):
+            self.pretrained.fill_(batch.step + 1)
+            yield Update(game.pretraining_loss(self.agents, batch.step), self._pretraining)
+            return
+        if self.teacher is None:
+            yield self._play(self.agents)
+            return
+        generation = plan.teacher_steps + plan.imitation_steps * len(game.imitation_losses)
+        age = (batch.step - int(self.pretrained)) % generation
+        if age == 0:
+            self.teacher.load_state_dict(self.agents.state_dict())
+        self.teacher.train(age < plan.teacher_steps)
+        if age < plan.teacher_steps:
+            yield self._play(self.teacher)
+        else:
+            imitation = game.imitation_losses[(age - plan.teacher_steps) // plan.imitation_steps]
+            yield Update(imitation(self.agents, self.teacher), ("student",), plan.clip)
+
+    @torch.no_grad()
+    def metrics(self) -> dict[str, float]:
+        self.agents.eval()
+        scores = self.game.scores(self.agents)
+        self.agents.train()
+        return scores

@@ -1,0 +1,51 @@
+"""The reports of the text autoencoder, the text GAN and the games."""
+
+from typing import Any
+
+from sparring.reporting import sections
+from sparring.reporting.page import Page, Section, Verdict
+
+_GOOD_BLEU = 40
+
+
+def text_page(title: str, job: str, info: dict[str, Any], log: list[dict[str, float]], with_samples: bool) -> Page:
+    parts, scores = [], info.get("scores")
+    if scores:
+        names = list(next(iter(scores.values())))
+        rows = [(row, *(f"{own[name]:.3g}" for name in names)) for row, own in scores.items()]
+        parts.append(Section("Scores", table=[("", *names), *rows]))
+    if with_samples and info.get("examples"):
+        parts.append(Section("Examples", table=info["examples"]))
+    verdict = Verdict("unsure", "This run has no scores yet.", sections.unfinished(info))
+    if scores:
+        verdict = {"autoencoder": _autoencoder, "text gan": _gan}.get(job, _game)(scores)
+    return Page(title, verdict, parts + ([sections.training(log, info)] if log else []))
+
+
+def _autoencoder(scores: dict[str, dict[str, float]]) -> Verdict:
+    bleu = scores["held-out text"]["reconstruction BLEU"]
+    how = "well" if bleu >= _GOOD_BLEU else "only loosely; train it for longer, or on shorter texts"
+    reason = (
+        f"BLEU is {bleu:.0f} of 100 on texts that it never saw. Denoising gives up some of that for a smoother space."
+    )
+    return Verdict("good" if bleu >= _GOOD_BLEU else "unsure", f"The autoencoder rebuilds new texts {how}.", [reason])
+
+
+def _gan(scores: dict[str, dict[str, float]]) -> Verdict:
+    own, letters, trigrams = (
+        scores[row]["JS-3"] for row in ("this model", "independent characters", "trigram sampler")
+    )
+    reason = (
+        f"JS-3, where lower is better, is {own:.2f}: {letters:.2f} for random characters, {trigrams:.2f} for trigrams."
+    )
+    if own >= letters:
+        return Verdict("bad", "The generator writes no better than characters drawn at random.", [reason])
+    if own >= trigrams:
+        return Verdict("unsure", "The generator has learned some spelling, but a trigram sampler beats it.", [reason])
+    return Verdict("good", "The generator beats a trigram sampler.", [reason])
+
+
+def _game(scores: dict[str, dict[str, float]]) -> Verdict:
+    figures = ", ".join(f"{name} {value:.1f}" for name, value in scores["agents"].items())
+    advice = "A high task score with a falling language score is drift. Compare arms at the same seed."
+    return Verdict("unsure", f"The agents end at {figures or 'no given score'}.", [advice])
