@@ -59,7 +59,7 @@ def _embedder(cell: Cell, train: Samples, run: Path) -> peers.Embedder:
     if cell.row.startswith("lightly"):
         return peers.lightly(train, cell.seed, cell.minutes, our_encoder=cell.row != "lightly")
     options = {"minutes": cell.minutes, "seed": cell.seed, **OURS[cell.row]}
-    return sparring.pretrain(train, run, device="cpu", overwrite=True, **options).embed
+    return sparring.pretrain(train, run, device="cpu", overwrite=True, no_report=True, **options).embed
 
 
 def _measure(cell: Cell, data: Path, work: Path) -> None:

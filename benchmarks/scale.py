@@ -31,7 +31,7 @@ def main(*, files: int = 3000, side: int = 32) -> None:
                 coarse.resize((side, side), Image.Resampling.BICUBIC).save(data / f"{index}.png", compress_level=1)
             commands = (
                 ("check", data),
-                ("pretrain", data, "--out", run, "--epochs", 1),
+                ("pretrain", data, "--out", run, "--epochs", 1, "--no-report"),
                 ("embed", run, data, "--out", folder / "embeddings.npz"),
             )
             results = [watch_python("-m", "sparring", *command) for command in commands]

@@ -13,8 +13,8 @@ class Autoencoding(Limited):
 
     noise: float = 0.3
     """The chance that a token is deleted from the encoder's input; 0 gives a plain adversarial autoencoder."""
-    code: int = 64
-    """Values in a text's embedding."""
+    code: int = 128
+    """Values in a text's embedding; at most `--width`."""
     width: int = 128
     """Of the token embeddings and the encoder; the decoder has twice as many."""
     vocabulary: int = 2000
@@ -25,7 +25,8 @@ class Autoencoding(Limited):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(0, "noise", most=0.9)
-        self._require(2, "code", "width", most=4096)
+        self._require(2, "width", most=4096)
+        self._require(2, "code")
         self._require(4, "vocabulary", "max_tokens", most=100_000)
 
 
@@ -39,7 +40,7 @@ class Generating(Limited):
     """The characters that are read of a text, and written."""
     width: int = 32
     """Channels of the generator and the critic; the paper has 512."""
-    blocks: int = 2
+    blocks: int = 1
     """Their residual blocks; the paper has 5."""
 
     def __post_init__(self) -> None:

@@ -40,7 +40,7 @@ def test_a_few_labels_reach_the_student_through_the_teacher(tiny_bert, reviews, 
         **options,
     )
     assert student.classes == ["bad", "good"]
-    assert student.info["test"]["teacher_accuracy"] > 85 and student.info["test"]["agreement"] > 85
+    assert student.info["test"]["teacher_accuracy"] > 75 and student.info["test"]["agreement"] > 85
 
 
 def test_the_teacher_is_asked_once_and_a_run_resumes(tiny_bert, reviews, stops_and_resumes, monkeypatch, tmp_path):

@@ -46,7 +46,7 @@ def test_resume(reviews, stops_and_resumes, verb, options):
 
 def test_the_gan_learns_to_spell(reviews, tmp_path):
     untrained, trained = (
-        text.gan(reviews["x"], tmp_path / f"{steps}", steps=steps, length=16, width=16, blocks=1) for steps in (0, 60)
+        text.gan(reviews["x"], tmp_path / f"{steps}", steps=steps, length=16, width=16, blocks=1) for steps in (0, 400)
     )
     scores = trained.info["scores"]
     assert (
@@ -54,7 +54,7 @@ def test_the_gan_learns_to_spell(reviews, tmp_path):
         < scores["independent characters"]["JS-2"]
         < untrained.info["scores"]["this model"]["JS-2"]
     )
-    assert text.sample(tmp_path / "60", 3) == text.sample(trained, 3)
+    assert text.sample(tmp_path / "400", 3) == text.sample(trained, 3)
     assert sparring.report(tmp_path / "0")["level"] == "bad"
     with pytest.raises(SparringError, match="text autoencoder"):
         text.reconstruct(trained, ["a"])

@@ -13,9 +13,10 @@ from torch.optim import Optimizer
 from sparring.networks.character_gan import CharacterAutoencoder, CharacterCritic
 from sparring.text_models import TextGan
 from sparring.training.method import Batch, Method, Update
+from sparring.training.muon import Muon
 from sparring.views.draws import uniform
 
-_CRITIC_STEPS, _PENALTY = 5, 10.0
+_CRITIC_STEPS, _PENALTY = 2, 10.0
 _AUTOENCODER_WIDTH = 48
 
 
@@ -40,12 +41,13 @@ class TextAdversary(Method):
 
     def optimisers(self) -> dict[str, Optimizer]:
         rivals = {"generator": self.model, "critic": self.critic}
+        # With Adam, as published, so small a GAN needs many times the steps. Biases stay as they start.
         found: dict[str, Optimizer] = {
-            name: torch.optim.Adam(each.parameters(), self.rate, (0.5, 0.9), fused=True)
+            name: Muon([p for p in each.parameters() if p.ndim > 1], self.rate, momentum=0.5)
             for name, each in rivals.items()
         }
         if self.autoencoder:
-            found["autoencoder"] = torch.optim.Adam(self.autoencoder.parameters(), 1e-2, (0.9, 0.9), fused=True)
+            found["autoencoder"] = torch.optim.Adam(self.autoencoder.parameters(), 1e-3, (0.9, 0.9), fused=True)
         return found
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:

@@ -46,9 +46,15 @@ class SentenceCode(BiLSTM):
         self.code = nn.Linear(2 * hidden, 2 * code)
         self.width = self.embedding_width = code
 
-    def distribution(self, x: Tensor) -> tuple[Tensor, ...]:
-        last = ((x != self.pad).sum(1) - 1).view(-1, 1, 1).expand(-1, 1, self.onward.hidden_size)
-        return self.code(torch.cat([states.gather(1, last)[:, 0] for states in self._states(x)], 1)).chunk(2, 1)
+    def distribution(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        real = x != self.pad
+        last = (real.sum(1) - 1).view(-1, 1, 1).expand(-1, 1, self.onward.hidden_size)
+        mean, log_variance = self.code(
+            torch.cat([states.gather(1, last)[:, 0] for states in self._states(x)], 1)
+        ).chunk(2, 1)
+        # A direct path from the words to the code, and from it to the decoder's words, is learned much sooner.
+        words = (self.tokens(x)[..., : self.width] * real[..., None]).sum(1) / real.sum(1, keepdim=True).sqrt()
+        return mean + words, log_variance
 
     def forward(self, x: Tensor) -> Tensor:
         return self.distribution(x)[0]

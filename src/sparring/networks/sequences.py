@@ -6,6 +6,8 @@ from torch.nn import functional as F
 
 from sparring.text_marks import END, PAD, START
 
+_LOGIT_SCALE = 1.5
+
 
 def summed_surprise(logits: Tensor, targets: Tensor) -> Tensor:
     """Cross-entropy summed over each text's tokens, and averaged over texts."""
@@ -25,15 +27,19 @@ class CodeDecoder(nn.Module):
         super().__init__()
         self.hint, self.start = nn.Linear(code, token_width), nn.Linear(code, hidden)
         self.lstm = nn.LSTM(token_width, hidden, batch_first=True)
-        self.exit = nn.Sequential(nn.Linear(hidden, token_width), nn.Linear(token_width, vocabulary))
+        self.exit, self.bias = nn.Linear(hidden, token_width), nn.Parameter(torch.zeros(vocabulary))
 
     def _first_state(self, z: Tensor) -> tuple[Tensor, Tensor]:
         cell = self.start(z)[None]
         return cell.tanh(), cell
 
+    def _logits(self, h: Tensor, z: Tensor, table: nn.Embedding) -> Tensor:
+        wanted = self.exit(h) + F.pad(z, (0, table.embedding_dim - z.shape[1]))[:, None]
+        return F.linear(wanted * _LOGIT_SCALE / table.embedding_dim**0.5, table.weight, self.bias)
+
     def forward(self, z: Tensor, before: Tensor, table: nn.Embedding) -> Tensor:
         """The logits of what follows each of the tokens `before`."""
-        return self.exit(self.lstm(table(before) + self.hint(z)[:, None], self._first_state(z))[0])
+        return self._logits(self.lstm(table(before) + self.hint(z)[:, None], self._first_state(z))[0], z, table)
 
     @torch.no_grad()
     def write(self, z: Tensor, table: nn.Embedding, most_tokens: int) -> Tensor:
@@ -41,7 +47,7 @@ class CodeDecoder(nn.Module):
         ended = torch.zeros_like(written[0], dtype=torch.bool)
         while len(written) < most_tokens and not ended.all():
             h, state = self.lstm(table(written[-1]) + hint, state)
-            written.append(self.exit(h).argmax(2))
+            written.append(self._logits(h, z, table).argmax(2))
             ended |= written[-1] == END
         return closed(torch.cat(written, 1))
 

@@ -39,7 +39,7 @@ def autoencoder(
     def plan(device: torch.device) -> Job[Autoencoder]:
         corpus = read_corpus(data, chosen)
         spec = learned_spec(corpus.texts, chosen.vocabulary, chosen.max_tokens)
-        sizes = {"token_width": chosen.width, "hidden": chosen.width, "code": chosen.code}
+        sizes = {"token_width": chosen.width, "hidden": chosen.width, "code": min(chosen.code, chosen.width)}
         encoder = {
             "family": "sentence_code",
             "vocabulary": tokenizer_of(spec).get_vocab_size(),

@@ -25,7 +25,7 @@ from sparring.training.batches import Steps
 _PADDING, _OTHER = "\0", "\ufffd"
 _COVERED, _MOST_CHARACTERS = 0.999, 3000
 _SCORED, _MOST_REFERENCES, _EXAMPLES = 640, 20_000, 12
-_BATCH_SIZE, _RATE, _STEPS = 32, 2e-3, 3000
+_BATCH_SIZE, _RATE, _STEPS = 32, 0.04, 4000
 
 
 def gan(data: Data, out: Location | None = None, *, started: float | None = None, **options: Any) -> TextGan:
