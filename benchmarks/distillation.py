@@ -52,7 +52,8 @@ def main(data: Path, work: Path, name: str, *rows: str, minutes: float = 10) -> 
         info = kept(work / f"{run.name}.json", measure)
         print(
             f"{run.name}: {info['test']['accuracy']:.1f} (teacher {info['test']['teacher_accuracy']:.1f}), "
-            f"{info['student']['parameters']:,} of {info['teacher']['parameters']:,} parameters, {info['steps']:,} steps",
+            f"{info['student']['parameters']:,} of {info['teacher']['parameters']:,} parameters, "
+            f"{info['steps']:,} steps",
             flush=True,
         )
 

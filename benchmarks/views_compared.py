@@ -1,25 +1,16 @@
 """Expert against learned views on CIFAR-10: the spectra of the two encoders, and their layers by CKA."""
 
 import json
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import cyclopts
-import torch
 
 import sparring
 from benchmarks.runs import finished_run, kept, part
 from sparring.cli.allocator import keep_freed_memory
 
 SMALL = {"encoder": "resnet18-small-w16", "epochs": 4}
-
-
-def _train(train: Path, run: Path, threads: int, options: dict[str, Any]) -> None:
-    keep_freed_memory()
-    torch.set_num_threads(threads)
-    finished_run(sparring.pretrain, train, run, preset="paper", no_report=True, **options)
 
 
 def main(data: Path, work: Path, *, full: bool = False, device: str = "auto") -> None:
@@ -37,14 +28,9 @@ def main(data: Path, work: Path, *, full: bool = False, device: str = "auto") ->
         "expert": {**size, "views": "expert"},
         "untrained": {**size, "views": "expert", "epochs": 0},
     }
-    workers = 1 if full else 2
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        threads, train = max(torch.get_num_threads() // workers, 1), part(data, "cifar10", "train")
-        jobs = [
-            pool.submit(_train, train, work / name, threads, {**own, "device": device}) for name, own in runs.items()
-        ]
-        for job in jobs:
-            job.result()
+    for name, options in runs.items():
+        train = part(data, "cifar10", "train")
+        finished_run(sparring.pretrain, train, work / name, preset="paper", no_report=True, device=device, **options)
     for other, page, options in (("expert", "comparison", {}), ("untrained", "untrained", {"samples": 2000})):
 
         def compare(other: str = other, page: str = page, options: dict[str, Any] = options) -> dict[str, Any]:

@@ -85,11 +85,9 @@ def reviews():
     """Sentences whose class is in their adjective."""
     draw = np.random.default_rng(0).choice
     adjectives = {"bad": ["awful", "dull", "cold", "rude"], "good": ["great", "lovely", "fresh", "kind"]}
+    things, degrees = ["food", "film", "staff", "room"], ["", "very ", "really quite "]
     labels = ["bad", "good"] * 100
-    texts = [
-        f"the {draw(['food', 'film', 'staff', 'room'])} was {draw(['', 'very ', 'really quite '])}{draw(adjectives[label])}"
-        for label in labels
-    ]
+    texts = [f"the {draw(things)} was {draw(degrees)}{draw(adjectives[label])}" for label in labels]
     return {"x": texts, "y": labels}
 
 

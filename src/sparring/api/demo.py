@@ -13,6 +13,7 @@ from sparring.api.classifying import evaluate, predict
 from sparring.api.embedding import embed
 from sparring.api.probing import probe
 from sparring.api.reading import Location, as_path
+from sparring.api.reporting import report
 from sparring.api.training import pretrain
 from sparring.storage.files import check_output
 
@@ -22,16 +23,18 @@ _LABELS_PER_CLASS = 3
 def demo(out: Location | None = None, *, steps: int = 300, overwrite: bool = False) -> dict[str, Any]:
     """Pretrain on 8x8 digits, fit a classifier on three labels a class, and score it on held-out digits.
 
-    The data, the run, the embeddings, the classifier and its predictions are kept in `out` if it is given.
+    With `out`, it keeps the data, the run and its report, the embeddings, the classifier and its predictions.
     """
     with ExitStack() as stack:
         folder = as_path(out or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         check_output(folder, overwrite, folder=True)
         train, test = _write_digits(folder)
-        model = pretrain(train, folder / "run", views="learned", steps=steps, overwrite=overwrite)
+        model = pretrain(train, folder / "run", views="learned", steps=steps, no_report=True, overwrite=overwrite)
         embed(model, test, folder / "embeddings.npz", overwrite=overwrite)
         classifier = folder / "classifier"
         figures = probe(model, train, test, classifier, labels_per_class=_LABELS_PER_CLASS, overwrite=overwrite)
+        if out is not None:
+            report(folder / "run")
         predict(classifier, test, folder / "predictions.csv", overwrite=overwrite)
         return {**figures, "accuracy": evaluate(classifier, test)["accuracy"], "out": out and str(out)}
 

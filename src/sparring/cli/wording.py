@@ -69,7 +69,7 @@ def probe(figures: Figures) -> str:
     }
     lines = [
         f"Accuracy in percent from {figures['labels_used']:,} labels, "
-        f"on {figures['samples_scored']:,} samples of {figures['scored_on']}:",
+        f"on {figures['scored_on']} ({figures['samples_scored']:,}):",
         _table(
             [
                 ("", "linear", "kNN"),
@@ -125,7 +125,8 @@ def compare(figures: Figures) -> str:
 def export(figures: Figures) -> str:
     return (
         f"Wrote {figures['out']} ({figures['bytes'] / 1e6:.2f} MB): {figures['input']} of shape "
-        f"({', '.join(map(str, figures['shape']))}) to {figures['output']}, within {figures['difference']:.0e} of PyTorch."
+        f"({', '.join(map(str, figures['shape']))}) to {figures['output']}, "
+        f"within {figures['difference']:.0e} of PyTorch."
     )
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 # Beyond this many bank rows for each negative, gathering the rows beats scoring all of them.
-_ROWS_PER_NEGATIVE = 40
+_ROWS_PER_NEGATIVE = 80
 
 
 def nt_xent(z: Tensor, temperature: float, pool: Tensor | None = None, start: int = 0) -> Tensor:

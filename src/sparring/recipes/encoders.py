@@ -26,7 +26,8 @@ def describe_encoder(name: str, spec: InputSpec, mirrored: bool = False) -> dict
     if name.startswith("timm:"):
         return {"family": "timm", "name": name.removeprefix("timm:")}
     raise SparringError(
-        f"Unknown encoder '{name}'. Choose small, resnet18, resnet50, lenet5, lenet5-half, wrn-DEPTH-WIDTH or timm:NAME."
+        f"Unknown encoder '{name}'. "
+        "Choose small, resnet18, resnet50, lenet5, lenet5-half, wrn-DEPTH-WIDTH or timm:NAME."
     )
 
 

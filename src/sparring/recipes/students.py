@@ -11,7 +11,7 @@ _NARROWEST = 4
 
 
 def student_architecture(name: str, spec: InputSpec, classes: list[Any], width: int, teacher_size: int) -> Architecture:
-    """Without `classes`, it gives `width` features. `auto` is the default encoder, narrowed to a tenth of the teacher."""
+    """Without `classes`, it gives `width` features. `auto` is the default encoder at a tenth of the teacher."""
 
     def complete(encoder: dict[str, Any]) -> tuple[Architecture, int]:
         encoder = encoder if classes else {"family": "projected", "inner": encoder, "width": width}

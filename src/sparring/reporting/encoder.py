@@ -64,7 +64,7 @@ def _probe_section(probe: dict[str, Any] | str) -> Section:
     table = [(name, f"{each['accuracy']:.1f}", f"{each['knn_accuracy']:.1f}") for name, each in rows.items()]
     text = (
         f"Accuracy in percent from {probe['labels_used']:,} labels, "
-        f"on {probe['samples_scored']:,} samples of {probe['scored_on']}."
+        f"on {probe['scored_on']} ({probe['samples_scored']:,})."
     )
     return Section("Probe", text, table=[("", "Linear", "kNN"), *table])
 
@@ -89,7 +89,8 @@ def _verdict(model: Model, found: Findings) -> Verdict:
     first, last = (100 * found.log[index]["confusion"] for index in (0, -1))
     reasons.insert(
         0,
-        f"It mistakes a view for another sample's {last:.1f}% of the time, against {first:.1f}% at the start and 50% by chance.",
+        f"It mistakes a view for another sample's {last:.1f}% of the time, "
+        f"against {first:.1f}% at the start and 50% by chance.",
     )
     if not isinstance(found.probe, str):
         return _against_controls(found.probe, reasons)

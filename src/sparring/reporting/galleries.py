@@ -53,6 +53,8 @@ class Gallery:
                 elif not learned:
                     before = view if isinstance(stage, Crop) else before
                     delta = view - before
+        if x.ndim == 4:
+            delta, view = (nn.functional.interpolate(each, model.spec.shape[1:]) for each in (delta, view))
         groups = [
             [
                 self.cell(item, "input"),

@@ -23,11 +23,15 @@ def picture(x: np.ndarray, spec: InputSpec) -> str:
 
 
 def change(delta: np.ndarray, spec: InputSpec) -> str:
-    """The difference that a view makes. Pictures stretch it to be seen; traces keep the input's scale."""
-    if delta.ndim == 2:
-        return _traces(delta / np.reshape(spec.std, (-1, 1)))
-    stretched = 0.5 + delta / (2 * np.abs(delta).max() + 1e-12)
-    return picture(stretched, spec) if spec.kind == "image" else _spectrogram(stretched, "coolwarm")
+    """The difference that a view makes. In an image, mid-grey is none; a spectrogram's is stretched to be seen."""
+    standard = delta / np.reshape(spec.std, (-1, *[1] * (delta.ndim - 1)))
+    if spec.kind == "image":
+        return picture(0.5 + standard / 2, spec)
+    return (
+        _traces(standard)
+        if delta.ndim == 2
+        else _spectrogram(0.5 + delta / (2 * np.abs(delta).max() + 1e-12), "coolwarm")
+    )
 
 
 def _png(unit: np.ndarray) -> str:
