@@ -118,10 +118,6 @@ class Limited(Running):
     """Samples in a step, over all processes."""
     learning_rate: float | None = None
     """The main network's peak learning rate."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the networks; losses stay in float32. `auto` is bfloat16 on GPUs that have it."""
-    compile: Literal["auto", "on", "off"] = "auto"
-    """Compile the networks. `auto` does so on a GPU, for a run long enough to repay it."""
     tensorboard: bool = False
     """Also log to TensorBoard, in the run's folder."""
     no_report: bool = False
@@ -149,6 +145,10 @@ class Training(Limited):
     """Start a timm encoder from its published weights, which are downloaded."""
     init: Path | None = None
     """Start from this model's encoder and preprocessing."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the networks; losses stay in float32. `auto` is bfloat16 on GPUs that have it."""
+    compile: Literal["auto", "on", "off"] = "auto"
+    """Compile the networks. `auto` does so on a GPU, for a run long enough to repay it."""
     augment: tuple[str, ...] = ()
     """Hand-made views to add, such as `flip rotation cutout`; `train` also takes `mixup` and `cutmix`."""
 

@@ -12,7 +12,7 @@ class Autoencoding(Limited):
     """Options of `text autoencoder`."""
 
     noise: float = 0.3
-    """The chance that a token is deleted from the encoder's input; 0 gives a plain adversarial autoencoder."""
+    """The chance that a token is deleted, in half of the texts; 0 gives a plain adversarial autoencoder."""
     code: int = 128
     """Values in a text's embedding; at most `--width`."""
     width: int = 128

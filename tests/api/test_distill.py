@@ -140,6 +140,36 @@ def test_a_bad_teacher_is_refused_before_training(tmp_path, network, options, me
     assert not (tmp_path / "run").exists()
 
 
+class Careless(nn.Module):
+    """It normalises in place, squeezes away a lone sample, and has wide maps that it `view`s."""
+
+    def __init__(self):
+        super().__init__()
+        self.convs = nn.Sequential(nn.Conv2d(3, 64, 3), nn.Conv2d(64, 64, 3))
+        self.last = nn.Linear(64 * 12 * 12, 2)
+
+    def forward(self, x):
+        return self.last(self.convs(x.sub_(0.5).div_(0.25)).view(x.size(0), -1)).squeeze().log_softmax(1)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["plain", "scripted", "weight norm"])
+def test_teachers_as_people_write_them(stripes, monkeypatch, form):
+    network, seen, guess = Careless(), [], transfer.Transfer.guess
+    if form == "weight norm":
+        nn.utils.weight_norm(network.last)
+    network = torch.jit.script(network) if form == "scripted" else network
+    monkeypatch.setattr(transfer.Transfer, "guess", lambda method, x: seen.append(x.min()) or guess(method, x))
+    assert sparring.distill(network, data=stripes, test=stripes, steps=2).info["test"]["samples"] == 32
+    assert min(seen) >= 0
+    assert sparring.distill(network, input_shape=(3, 16, 16), steps=2).info["finished"]
+
+
+def test_labels_that_count_from_one_are_refused(stripes):
+    with pytest.raises(SparringError, match="count from 1"):
+        sparring.distill(Foreign(), data=stripes, test={**stripes, "y": stripes["y"] + 1})
+
+
 def test_the_teachers_folder_is_never_the_output(teacher):
     with pytest.raises(SparringError, match="teacher's own folder"):
         sparring.distill(teacher, teacher, overwrite=True)

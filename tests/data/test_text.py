@@ -62,12 +62,31 @@ def test_lines_keep_their_numbers(tmp_path, ending):
         ("text,label\ngood, fine film,1\n", "row 2 has more cells"),
         ('text,label\n"good,1\nbad,0\n', "quote is left open"),
         ("text,label\n", "no text"),
+        ("fine,praise\nwhy,question\nhm,other\n", "names no text column"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(SparringError, match=message):
         read(tmp_path / "a.csv")
+
+
+def test_other_forms_of_a_labelled_file(tmp_path):
+    table = pd.DataFrame({"review": range(6), "comment": TEXTS, "label": LABELS})
+    table.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    table.to_csv(tmp_path / "a.txt", index=False)
+    assert read(tmp_path / "a.jsonl") == read(tmp_path / "a.txt") == (TEXTS, LABELS)
+    (tmp_path / "b.txt").write_text("Not good.\t0\nLovely.\t1\n")
+    with pytest.raises(SparringError, match="add a header"):
+        read(tmp_path / "b.txt")
+
+
+def test_a_wordy_sensor_log_is_not_text(tmp_path, rng):
+    log = pd.DataFrame(
+        {"x": rng.integers(9, size=400), "open": rng.random(400) < 0.5, "activity": "walking up the stairs"}
+    )
+    log.to_csv(tmp_path / "log.txt", index=False)
+    assert sparring.check(tmp_path / "log.txt")["kind"] == "series"
 
 
 def test_check_knows_text_and_pretrain_says_where_to_go(tmp_path, reviews):

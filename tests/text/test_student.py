@@ -86,6 +86,14 @@ def test_the_student_works_without_transformers_and_integers_index_its_classes(t
     assert "unknown" in sparring.report(tmp_path / "run")["verdict"]
 
 
+def test_a_teacher_keeps_its_head_for_labels_that_it_knows(tiny_bert, reviews, tmp_path):
+    (tmp_path / "few.csv").write_text("text,verdict\ngreat,yes\nawful,no\n")
+    options = {"data": reviews["x"], "labelled": tmp_path / "few.csv", "label_column": "verdict", "steps": 2, **SMALL}
+    student = sparring.distill(tiny_bert, **options)
+    assert student.classes == ["NO", "YES"] and not student.info["teacher_fine_tuned"]
+    assert sparring.compare(student, student, reviews["x"])["cka"]["between"][0][0] == 1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"data": None}, "needs --data"), ({"student": "lenet5"}, "is bilstm"), ({"loss": "labels"}, "needs --labelled")],

@@ -48,15 +48,22 @@ def require_known_labels(labels: pd.Series, classes: list[Any], file_option: str
 
 
 def labels_for(samples: Samples, classes: list[Any]) -> pd.Series:
-    """The labels in a classifier's terms, where one side has names and the other only indices."""
-    labels = samples.table()["label"]
-    present, indices = sorted(labels.dropna().unique().tolist()), list(range(len(classes)))
-    if not present or (class_indices(labels, classes) >= 0).any():
+    """The labels in a classifier's terms, where they differ in case, or one side has names and the other indices."""
+    labels, indices = samples.table()["label"], list(range(len(classes)))
+    present = sorted(labels.dropna().unique().tolist())
+    numbered = pd.api.types.is_numeric_dtype(labels)
+    if numbered and classes == indices and present == [index + 1 for index in indices]:
+        raise SparringError(f"The labels count from 1 to {len(classes)}, but the model's classes count from 0.")
+    if not present or not classes or (class_indices(labels, classes) >= 0).any():
         return labels
-    if set(present) <= set(indices):
+    by_name = {str(name).casefold(): name for name in classes}
+    if any(str(label).casefold() in by_name for label in present) and len(by_name) == len(classes):
+        return labels.map({label: by_name.get(str(label).casefold(), label) for label in present})
+    if numbered and isinstance(classes[0], str) and set(present) <= {-1, *indices}:  # -1 marks the unlabelled
+        logger.warning("The labels are taken as indices of the model's classes: %s.", some(classes, 10))
         return labels.map(dict(enumerate(classes)))
     names = list(samples.class_order) or present
-    if classes != indices or len(names) != len(classes) or pd.api.types.is_numeric_dtype(labels):
+    if numbered or classes != indices or len(names) != len(classes):
         return labels
     if not samples.class_order:
         logger.warning("The model's classes have no names, so they are taken in sorted order: %s.", some(names, 10))

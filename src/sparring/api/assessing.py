@@ -21,7 +21,12 @@ _TIMED_SAMPLES = 16
 
 
 class Assessment:
-    def __init__(self, student: Model, teacher: Teacher, test: Samples | None, device: torch.device) -> None:
+    """A teacher that is not `trained` has no scores worth showing."""
+
+    def __init__(
+        self, student: Model, teacher: Teacher, test: Samples | None, device: torch.device, trained: bool = True
+    ) -> None:
+        self.trained = trained
         self.student, self.teacher, self.test, self.device = student, teacher, test, device
         self._truth = None
         if test is not None:
@@ -36,8 +41,8 @@ class Assessment:
         """About how long `figures` will take."""
         if self.test is None:
             return 0.5
-        x = made_up(self.student, _TIMED_SAMPLES)
-        with evaluating(self.student, x.device):
+        with evaluating(self.student, self.device), evaluating(self.teacher.network, self.device):
+            x = made_up(self.student, _TIMED_SAMPLES)
             own, theirs = (seconds_a_call(network, x) / len(x) for network in (self.student, self.teacher.network))
         return 0.5 + len(self.test) * (own + theirs * len(self._asked) / len(self.test.table()))
 
@@ -63,7 +68,7 @@ class Assessment:
         if self._truth is not None:
             scores["accuracy"] = _accuracy(own, self._truth)
             scores["teacher_accuracy"] = _accuracy(theirs, self._truth[self._asked])
-        return scores
+        return {name: value for name, value in scores.items() if self.trained or name in ("samples", "accuracy")}
 
 
 def _accuracy(logits: np.ndarray, truth: np.ndarray) -> float:

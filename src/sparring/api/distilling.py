@@ -10,7 +10,7 @@ import torch
 from sparring.api import text_distilling
 from sparring.api.assessing import Assessment
 from sparring.api.models import initialise
-from sparring.api.reading import Data, Location, as_path, read
+from sparring.api.reading import Data, Location, as_path, read, without_labels
 from sparring.api.runs import Given, Job, claimed_alone, start
 from sparring.api.sources import read_if_kept, read_unchanged, remembered
 from sparring.api.teachers import Opened, check_unchanged, open_again, open_teacher
@@ -75,11 +75,15 @@ def _plan(
     opened: Opened, method: str, source: Data | None, test: Data | None, options: Distillation, device: torch.device
 ) -> Job[Model]:
     has_data, unlabelled = method == "transfer", replace(options, labels=None)
+    if opened.spec is not None or not has_data:
+        unlabelled = without_labels(options)  # else the label column is needed, to keep it from being a channel
     spec = _input_spec(opened, source if has_data else None, unlabelled)
     samples = None if source is None else read(source, unlabelled, spec)
     held_out = None if test is None else read(test, options, spec)
     with seeded(CPU, options.seed):
         teacher = Teacher(opened.network, _example(spec))
+        if method not in ("transfer", "uniform", "gaussian"):
+            teacher.require_gradients()
         student = _student(opened, teacher, spec, options, has_data)
         if samples and has_data:
             initialise(student, samples, options.seed)

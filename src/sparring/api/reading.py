@@ -1,9 +1,9 @@
 """Reading what a verb is given as DATA. Nothing here imports torch, so `check` starts quickly."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sparring.data import InputSpec, Samples, load
 from sparring.progress import progress
@@ -12,6 +12,7 @@ from sparring.settings import Reading
 Data = Any
 """A path, an array or tensor, or a mapping with `x` and optional `y` and `groups`."""
 Location = str | os.PathLike[str]
+Options = TypeVar("Options", bound=Reading)
 
 
 def as_path(location: Location) -> Path:
@@ -20,6 +21,11 @@ def as_path(location: Location) -> Path:
 
 def reading_of(options: Reading) -> Reading:
     return Reading(**{field.name: getattr(options, field.name) for field in fields(Reading)})
+
+
+def without_labels(options: Options) -> Options:
+    """For data that is read beside labelled data, and need not have its columns."""
+    return replace(options, labels=None, label_column=None, group_column=None)
 
 
 def read(data: Data, options: Reading, spec: InputSpec | None = None, paper: bool = False) -> Samples:

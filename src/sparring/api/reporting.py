@@ -1,5 +1,6 @@
 """`report`: one page that says whether a run worked."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ def report(
         samples = (
             read_again(config["data"], data, model.spec, chosen) if data is None else read(data, chosen, model.spec)
         )
+    chosen = replace(chosen, no_samples=chosen.no_samples or config["no_samples"])
     verdict = write_report(folder, config["job"], model, samples, chosen).verdict
     return {"out": folder.report, "verdict": verdict.headline, "level": verdict.level, "reasons": verdict.reasons}
 
@@ -69,7 +71,7 @@ def _findings(
     device, total = choose_device(options.device), len(everything.table())
     budget, most = _QUICK if quick else _THOROUGH
     with evaluating(model, device):
-        cost = operations(model, torch.from_numpy(everything.batch(slice(1))).to(device)) * len(everything) / total
+        cost = operations(model, torch.from_numpy(everything.batch(slice(2))).to(device)) * len(everything) / total
         count = options.samples or int(np.clip(budget / cost, _FEWEST_SAMPLES, most))
         samples = everything.at_most(count, windows=4)
         if len(samples.table()) < 2:

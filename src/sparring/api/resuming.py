@@ -41,7 +41,7 @@ def resume(
     with claimed(as_path(run), chosen_device, overwrite=True) as folder:
         assert folder is not None
         model, checkpoint = load(run, encoder), folder.load_checkpoint()
-        if checkpoint["clock"]["fraction"] >= 1:
+        if checkpoint["closed"]:
             return model
         job = import_module(f"sparring.api.{_MODULES[config['job']]}").reopen(
             config, model, Given(data, teacher, chosen_device, folder)

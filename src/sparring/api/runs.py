@@ -57,7 +57,7 @@ class Job(Generic[Product]):
     default_steps: int
     config: dict[str, Any] = field(default_factory=dict)
     """What it takes to build the job again. `job` names its kind."""
-    assess: Callable[[], dict[str, Any]] = dict
+    assess: Callable[[], dict[str, Any]] | None = None
     """Figures of the finished model, for its `info`."""
     assessing_seconds: float = 0.0
     extra_steps: int = 0
@@ -99,13 +99,15 @@ def start(
     steps = _steps(options, job)
     config = {
         **job.config,
-        **{name: getattr(options, name) for name in _KEPT_OPTIONS},
+        **{name: getattr(options, name, "auto") for name in _KEPT_OPTIONS},
         "steps": None if seconds else steps and steps + job.extra_steps,
         "seconds": seconds,
     }
     run = _Run(job, config, started, device, folder)
     if seconds and run.clock.elapsed > seconds / 2:
         logger.warning("Starting up and reading took %.0f s of --minutes. Reading is cached now.", run.clock.elapsed)
+    if seconds and job.assessing_seconds > seconds / 4:
+        logger.warning("Scoring --test will take about %.0f s of --minutes.", job.assessing_seconds)
     if run.folder:
         run.folder.clear()
     run.save()
@@ -150,7 +152,7 @@ class _Run(Generic[Product]):
         acceleration = Acceleration.chosen(config["precision"], config["compile"], device, self.clock)
         self.trainer = Trainer(method, job.batches, self.clock, device, acceleration)
 
-    def save(self) -> None:
+    def save(self, assessed: bool = False) -> None:
         trainer, clock, model = self.trainer, self.clock, self.job.model
         model.info |= {
             "steps": clock.step,
@@ -161,7 +163,8 @@ class _Run(Generic[Product]):
         }
         if self.folder:
             model.save(self.folder.path, overwrite=True)
-            self.folder.save_checkpoint({**trainer.state_dict(), "info": model.info})
+            closed = clock.fraction >= 1 and (assessed or not self.job.assess)
+            self.folder.save_checkpoint({**trainer.state_dict(), "info": model.info, "closed": closed})
 
     def _log(self, metrics: dict[str, float]) -> None:
         own = {name: metrics[name] for name in metrics if name not in self.clock.state_dict()}
@@ -179,10 +182,18 @@ class _Run(Generic[Product]):
                 raise
             path = folder.path
             raise Stopped(f"Stopped. {path} holds a usable model; `sparring resume {path}` goes on.") from None
-        if figures := job.assess():
-            job.model.info |= figures
-            self.save()
+        if job.assess:
+            job.model.info |= job.assess()
+            self.save(assessed=True)
+        if folder:
+            folder.tuned_teacher.unlink(missing_ok=True)
         if folder and self.reported:
-            options = Reporting(device=str(self.trainer.device), no_samples=self.config["no_samples"])
-            write_report(folder, self.config["job"], job.model, job.reported_samples, options, quick=True)
+            self._report(folder)
         return job.model.cpu().eval()
+
+    def _report(self, folder: RunFolder) -> None:
+        options = Reporting(device=str(self.trainer.device), no_samples=self.config["no_samples"])
+        try:
+            write_report(folder, self.config["job"], self.job.model, self.job.reported_samples, options, quick=True)
+        except Exception as error:  # the model is the point, and it is saved
+            logger.warning("The run is complete, but its report could not be written: %s", error)

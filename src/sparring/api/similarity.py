@@ -1,7 +1,7 @@
 """`cka`: how alike two arrays, or the layers of two modules, are."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -86,6 +86,8 @@ def _regrouped(loader: Iterable[Any], batch_size: int | None) -> Iterator[Tensor
     waiting: list[Tensor] = []
     count, started = 0, False
     for batch in loader:
+        if isinstance(batch, Mapping):
+            raise SparringError("A batch is a tensor, or a tuple that starts with one; not a mapping.")
         waiting.append(_tensor(batch[0] if isinstance(batch, tuple | list) else batch))
         count += len(waiting[-1])
         size, most = _sizes(math.prod(waiting[-1].shape[1:]), batch_size)
@@ -108,10 +110,9 @@ def _of_arrays(x: Tensor, y: Tensor, alignment: Alignment, batch_size: int | Non
 
 
 def _call(network: nn.Module) -> Callable[[Tensor], object]:
-    if isinstance(network, Model):
-        return network if network.classes else network.project
+    call = network.project if isinstance(network, Model) and not network.classes else network
     like = next((p for p in network.parameters() if p.is_floating_point()), torch.empty(0))
-    return lambda x: network(x.to(like.dtype) if x.is_floating_point() else x)
+    return lambda x: call(x.to(like.dtype) if x.is_floating_point() else x)
 
 
 @torch.no_grad()

@@ -1,6 +1,5 @@
 """Opening what `distill` is given as TEACHER."""
 
-import copy
 import os
 import re
 import sys
@@ -17,7 +16,7 @@ from sparring.data import InputSpec
 from sparring.errors import SparringError
 from sparring.model import Model
 from sparring.networks.hub import HubImages, hugging_face, timm_images
-from sparring.networks.teacher import Teacher
+from sparring.networks.teacher import Teacher, own_copy
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,16 @@ class Opened:
 
 def open_teacher(teacher: Any) -> Opened:
     if isinstance(teacher, nn.Module):
-        return _described(copy.deepcopy(teacher), None)
+        return _described(own_copy(teacher), None)
     name = os.fspath(teacher)
     if as_path(name).exists():
         return _described(open_model(name), str(as_path(name).absolute()))
     if name.startswith("timm:"):
         return _described(timm_images(name.removeprefix("timm:")), name)
     if name.startswith("hf:"):
-        return _described(hugging_face(name.removeprefix("hf:")), name)
+        place = name.removeprefix("hf:")
+        place = str(as_path(place).absolute()) if as_path(place).is_dir() else place
+        return _described(hugging_face(place), f"hf:{place}")
     if re.fullmatch(r"[\w.]{2,}:\w+", name):
         return _described(_called(*name.split(":")), name)
     raise SparringError(f"The teacher {name} is not a model folder, timm:NAME, hf:NAME or module:function.")
@@ -65,6 +66,7 @@ def _described(network: nn.Module, reference: str | None) -> Opened:
     if isinstance(network, Model):
         if network.spec.kind == "text":
             raise SparringError("A teacher of text is hf:NAME. This model is small already.")
+        network.head, network.views = nn.Sequential(), nn.Sequential()  # only its own training ran them
         return Opened(network, reference, network.spec, classes=network.classes, is_encoder=not network.classes)
     if isinstance(network, HubImages):
         return Opened(network, reference, None, network.size[0], network.classes, not network.classes)
@@ -82,4 +84,4 @@ def _called(module: str, function: str) -> nn.Module:
         sys.path.remove(str(Path.cwd()))
     if not isinstance(network, nn.Module):
         raise SparringError(f"{module}:{function} returned a {type(network).__name__}, not a torch module.")
-    return copy.deepcopy(network)
+    return own_copy(network)

@@ -1,21 +1,24 @@
 """`distill` for a teacher that reads text."""
 
+import logging
 import math
 import time
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import safetensors.torch
 import torch
 
 from sparring.analysis.labels import UNKNOWN_CLASS, classes_of, item_targets
 from sparring.api.assessing import Assessment
-from sparring.api.reading import Data, read
+from sparring.api.reading import Data, as_path, read, without_labels
 from sparring.api.runs import Given, Job
 from sparring.api.sources import read_if_kept, read_unchanged, remembered
 from sparring.api.teachers import Opened, check_unchanged, open_again
 from sparring.data import InputSpec, Samples
+from sparring.data.report import some
 from sparring.data.text.tokens import Ragged, text_spec, tokenised
 from sparring.errors import SparringError
 from sparring.methods.distilling import Lesson, made_up
@@ -35,11 +38,12 @@ from sparring.training.devices import seeded
 from sparring.training.loop import Trainer
 from sparring.training.optimisation import Optimisation
 
+logger = logging.getLogger("sparring")
+
 _BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 3e-3, 30, (500, 10_000)
 _TEACHER_BATCH, _TEACHER_EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
 # A run that is limited by steps makes up no more texts than its student can see this many times.
 _VISITS_TO_A_MADE_TEXT = 16
-_TUNED_TEACHER = "teacher.safetensors"
 
 
 def plan(
@@ -56,17 +60,14 @@ def plan(
     if sources["data"] is None:
         raise SparringError("A text teacher needs --data: unlabelled text like that which the student will read.")
     spec = text_spec(network.tokenizer, min(options.max_tokens, network.most_tokens), network.pad)
-    found = {name: None if source is None else read(source, options, spec) for name, source in sources.items()}
+    readings = {"data": without_labels(options), "labelled": options, "test": options}
+    found = {name: None if each is None else read(each, readings[name], spec) for name, each in sources.items()}
     data, labelled = found["data"], found["labelled"]
     assert data is not None
     description = describe_student(options.student, spec)
     with seeded(torch.device("cpu"), options.seed):
-        new_head = labelled is not None and not _knows_classes(network, labelled)
-        if labelled and new_head:
-            network.give_head(classes_of(labelled.table()["label"]))
-        if options.classes and len(set(options.classes)) != len(network.classes):
-            raise SparringError(f"--classes needs {len(network.classes)} different names for this teacher.")
-        student = _student(spec, description, network, list(options.classes) or network.classes)
+        new_head = _name_classes(network, labelled, options)
+        student = _student(spec, description, network, network.classes)
     names = target_names(options, bool(student.classes), labelled is not None)
     if found["test"] and student.classes and found["test"].table()["label"].notna().any():
         item_targets(found["test"], student.classes, required=True)  # refused now, not after the fine-tuning
@@ -92,11 +93,14 @@ def plan(
         "job": "distill text",
         "teacher": {"reference": opened.reference, "fingerprint": teacher.fingerprint, "tuned": tuned},
         "new_head": new_head,
-        **{name: each and remembered(sources[name], options, each, []) for name, each in found.items()},
+        **{
+            name: each and remembered(sources[name], readings[name], each, student.classes * (name == "labelled"))
+            for name, each in found.items()
+        },
         "recipe": {"lesson": asdict(lesson), "targets": asdict(targets), "per_epoch": per_epoch},
     }
     if folder and tuned:
-        with replacing(folder.path / _TUNED_TEACHER) as partial:
+        with replacing(folder.tuned_teacher) as partial:
             safetensors.torch.save_model(network, str(partial))
     return job
 
@@ -107,9 +111,13 @@ def reopen(config: dict[str, Any], student: Model, given: Given) -> Job[Model]:
     if config["new_head"]:
         network.give_head(student.classes)
     if config["teacher"]["tuned"]:
-        safetensors.torch.load_model(network, given.folder.path / _TUNED_TEACHER)
+        safetensors.torch.load_model(network, given.folder.tuned_teacher)
     teacher = check_unchanged(Teacher(network, made_up(student, 3)), config["teacher"])
-    labelled = config["labelled"] and read_unchanged(config["labelled"], given.data, student.spec, [])
+    labelled = config["labelled"]
+    if labelled:
+        # The unlabelled text is in the checkpoint, so `data` can only stand for labels that have gone.
+        in_place = labelled["path"] and as_path(labelled["path"]).exists()
+        labelled = read_unchanged(labelled, None if in_place else given.data, student.spec, student.classes)
     stored = given.folder.load_checkpoint()["method"]
     queue = Ragged(*(stored[name].numpy() for name in Ragged._fields))
     targets = Targets(**{**recipe["targets"], "names": tuple(recipe["targets"]["names"])})
@@ -137,7 +145,7 @@ def _job(
             Ragged.of(text for text, index in zip(_ids(labelled), classes, strict=True) if index >= 0),
             classes[classes >= 0],
         )
-    assessment = Assessment(student, teacher, test, device)
+    assessment = Assessment(student, teacher, test, device, trained=targets.names != ("labels",))
     return Job(
         student,
         lambda: TextTransfer(student, teacher, lesson, targets, queue, known),
@@ -153,9 +161,26 @@ def _ids(samples: Samples) -> list[list[int]]:
     return [part.tolist() for part in np.split(ragged.tokens, ragged.starts[1:])]
 
 
-def _knows_classes(network: HubText, labelled: Samples) -> bool:
-    targets = item_targets(labelled, network.classes) if network.classes else np.array([UNKNOWN_CLASS])
-    return bool((targets >= 0).any() and not (targets == UNKNOWN_CLASS).any())
+def _name_classes(network: HubText, labelled: Samples | None, options: Distillation) -> bool:
+    """Returns whether the labels are new to the teacher, which then gets a new head."""
+    if options.classes:
+        if len(set(options.classes)) != len(network.classes):
+            raise SparringError(f"--classes needs {len(network.classes)} different names for this teacher.")
+        network.classes = list(options.classes)
+    if labelled is None:
+        return False
+    labels = labelled.table()["label"]
+    targets = item_targets(labelled, network.classes, required=bool(options.classes))
+    unnamed = network.classes == list(range(len(network.classes))) and not pd.api.types.is_numeric_dtype(labels)
+    if (targets >= 0).any() and not (targets == UNKNOWN_CLASS).any():
+        network.classes = (
+            classes_of(labels) if unnamed and labels.nunique() == len(network.classes) else network.classes
+        )
+        return False
+    if network.classes:
+        logger.warning("The labels are not the teacher's (%s), so it gets a new head.", some(network.classes, 5))
+    network.give_head(classes_of(labels))
+    return True
 
 
 def _student(spec: InputSpec, description: dict[str, Any], network: HubText, classes: list[Any]) -> Model:

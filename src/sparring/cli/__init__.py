@@ -1,5 +1,6 @@
 """The `sparring` command: flags, text output and exit codes. Torch is imported only when a command runs."""
 
+import io
 import json
 import logging
 import os
@@ -45,6 +46,8 @@ def _run(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     keep_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirect on Windows could not hold most scripts
     logger, handler = logging.getLogger("sparring"), logging.StreamHandler()
     logger.addHandler(handler)
     try:

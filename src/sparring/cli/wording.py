@@ -51,7 +51,7 @@ def _beside_teacher(figures: Figures) -> list[str]:
     ]
     return [
         _table([("", "parameters", "ms a sample", "test accuracy"), *rows]),
-        f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if test else "",
+        f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if "agreement" in test else "",
         "" if "accuracy" in test else "Accuracy on real data is unknown: --test with labelled data measures it.",
     ]
 

@@ -58,7 +58,10 @@ def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: 
             _check_width(len(file.schema_arrow))
             table = file.read()
         return _named(table.column_names, table.columns)
-    content = as_utf8(path.read_bytes()).replace(b"\0", b"")  # loggers that lose power leave NULs
+    content = path.read_bytes()
+    content = (content if content.isascii() else content.decode(encoding_of(content)).encode()).replace(
+        b"\0", b""
+    )  # loggers that lose power leave NULs
     lines = content[:HEAD_BYTES].splitlines(keepends=True)[:HEAD_LINES]
     if len(content) > HEAD_BYTES and len(lines) < HEAD_LINES:
         lines.pop()
@@ -95,15 +98,16 @@ def _check_width(width: int) -> None:
         raise SparringError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def as_utf8(content: bytes) -> bytes:
-    if content.isascii():
-        return content
+def encoding_of(content: bytes, any_script: bool = False) -> str:
+    """Prose gives the detector enough to choose among all encodings."""
+    if content.isascii() and b"\0" not in content[:2]:
+        return "ascii"
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=None if any_script else ENCODINGS)
+    if encoding["encoding"] is None:
         raise SparringError("it is not a text file")
-    return content.decode(encoding).encode()
+    return encoding["encoding"].lower()
 
 
 def _delimiter(lines: list[str], delimiters: str) -> str:

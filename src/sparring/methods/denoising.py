@@ -12,8 +12,11 @@ from sparring.text_marks import END, PAD
 from sparring.text_models import Autoencoder
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.views.draws import sometimes
 
 _WEIGHT_OF_PRIOR = 10.0
+# If all were damaged, as published, the decoder would learn to add words to every text.
+_DAMAGED_SHARE = 0.5
 _DISCRIMINATOR = "discriminator"
 
 
@@ -43,7 +46,7 @@ class Denoising(Method):
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         encoder, clean = self.model.encoder, batch.x
-        mean, log_variance = encoder.distribution(with_deletions(clean, self.noise))
+        mean, log_variance = encoder.distribution(sometimes(_DAMAGED_SHARE, with_deletions(clean, self.noise), clean))
         # It starts small, so that the decoder learns to use the code before the noise can drown it.
         z = mean + (log_variance / 2 - 2).exp() * torch.randn_like(mean)
         mistakes = F.softplus(-self.discriminator(torch.randn_like(z))) + F.softplus(self.discriminator(z.detach()))

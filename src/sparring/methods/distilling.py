@@ -93,7 +93,7 @@ class Distilling(Method):
 
     def move_to(self, device: torch.device) -> None:
         super().move_to(device)
-        self.teacher.network.to(device)
+        self.teacher.move_to(device)
 
     def own_optimisers(self) -> dict[str, Optimizer]:
         """Those of whatever makes the inputs."""

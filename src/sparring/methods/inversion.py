@@ -5,6 +5,7 @@ the batch: towards its classes, towards the statistics that the teacher's BatchN
 DeepInversion; Yin and others, 2020), and, if it has none, towards where the student is wrong.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,7 @@ from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
 from sparring.views.generic import Crop
 
-_BATCHES_IN_THE_POOL = 10
+_BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
 _VISITS_IN_A_LIFE = 30
 _STEP_IN_DEVIATIONS = 0.17
 _WEIGHT_OF_STATISTICS, _WEIGHT_OF_CLASSES, _WEIGHT_OF_MISTAKES = 10.0, 0.5, 0.5
@@ -49,13 +50,15 @@ class Inversion(Distilling):
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
         self.crop = Crop((0.75, 1.0), time_only=student.spec.kind != "image")
-        self.register_buffer("pool", torch.zeros(_BATCHES_IN_THE_POOL, lesson.batch_size, *student.spec.shape))
+        shape = (lesson.batch_size, *student.spec.shape)
+        batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
+        self.register_buffer("pool", torch.zeros(batches, *shape))
         self.register_buffer("classes", torch.zeros(self.pool.shape[:2], dtype=torch.long))
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        visit, slot = divmod(batch.step, _BATCHES_IN_THE_POOL)
+        visit, slot = divmod(batch.step, len(self.pool))
         # Staggered, so that the pool always holds inputs of every age.
-        if not visit or (visit + slot * _VISITS_IN_A_LIFE // _BATCHES_IN_THE_POOL) % _VISITS_IN_A_LIFE == 0:
+        if not visit or (visit + slot * _VISITS_IN_A_LIFE // len(self.pool)) % _VISITS_IN_A_LIFE == 0:
             self._renew(slot)
         inputs = self.pool[slot].clone().requires_grad_()
         x, gaps = self.crop(inputs), []

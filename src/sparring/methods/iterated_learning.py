@@ -30,6 +30,9 @@ class Game:
     pretraining_loss: Callable[[Any, int], Tensor] | None = None
     """Of the agents and the step."""
 
+    def scored(self, agents: nn.Module) -> dict[str, float]:
+        return {name: float(value) for name, value in self.scores(agents).items()}
+
 
 @dataclass(frozen=True)
 class Generations:
@@ -56,7 +59,7 @@ class IteratedLearning(Method):
     two ways, and the agents then imitate it briefly: too briefly to pick up its private code.
     """
 
-    pretrained: Tensor
+    played: Tensor
 
     def __init__(self, agents: nn.Module, game: Game, plan: Generations) -> None:
         super().__init__()
@@ -67,7 +70,7 @@ class IteratedLearning(Method):
             raise SparringError(f"The arm {plan.arm} needs a supervised loss.")
         self.agents, self.game, self.plan, self.log_every = agents, game, plan, plan.log_every
         self.teacher = copy.deepcopy(agents) if self.iterated else None
-        self.register_buffer("pretrained", torch.tensor(0))
+        self.register_buffer("played", torch.tensor(0))
         self._pretraining: tuple[str, ...] = ()
 
     def optimisers(self) -> dict[str, Optimizer]:
@@ -97,14 +100,14 @@ class IteratedLearning(Method):
     def updates(self, batch: Batch) -> Iterator[Update]:
         plan, game = self.plan, self.game
         if game.pretraining_loss and (batch.step < plan.pretraining_steps or batch.fraction < plan.pretraining_share):
-            self.pretrained.fill_(batch.step + 1)
             yield Update(game.pretraining_loss(self.agents, batch.step), self._pretraining)
             return
         if self.teacher is None:
             yield self._play(self.agents)
             return
         generation = plan.teacher_steps + plan.imitation_steps * len(game.imitation_losses)
-        age = (batch.step - int(self.pretrained)) % generation
+        age = int(self.played) % generation
+        self.played += 1
         if age == 0:
             self.teacher.load_state_dict(self.agents.state_dict())
         self.teacher.train(age < plan.teacher_steps)
@@ -114,9 +117,14 @@ class IteratedLearning(Method):
             imitation = game.imitation_losses[(age - plan.teacher_steps) // plan.imitation_steps]
             yield Update(imitation(self.agents, self.teacher), ("student",), plan.clip)
 
+    def problem(self, fraction: float) -> str | None:
+        if fraction >= 1 and 0 < self.played <= self.plan.teacher_steps:
+            return "The run ended before the first imitation, so play changed nothing. Lower --teacher-steps."
+        return None
+
     @torch.no_grad()
     def metrics(self) -> dict[str, float]:
         self.agents.eval()
-        scores = self.game.scores(self.agents)
+        scores = self.game.scored(self.agents)
         self.agents.train()
         return scores

@@ -71,7 +71,7 @@ class TextTransfer(Distilling):
         self.register_buffer("features", torch.zeros(len(queue.lengths), kept).half())
         self.register_buffer("projection", F.normalize(torch.randn(last.in_features if last else 0, kept), dim=0))
         self.register_buffer("asked", torch.tensor(0))
-        self.register_buffer("began", torch.tensor(0.0, dtype=torch.float64))
+        self.register_buffer("began", torch.tensor(0.0))
         self._queue: Ragged | None = None
 
     def optimisers(self) -> dict[str, Optimizer]:

@@ -14,6 +14,8 @@ from sparring.views.draws import sometimes, uniform
 from sparring.views.generic import Crop
 
 _MOST_KEPT_VALUES = 2**25
+# Later answers would hardly be learned, and one slow batch could overrun a timed run.
+_LAST_ASKING = 0.85
 
 
 def _mild_crop(student: Model) -> Crop:
@@ -59,7 +61,7 @@ class CachedTransfer(Distilling):
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         size, asked, device = self.lesson.batch_size, int(self.asked), self.answers.device
-        if batch.step % self.patience == 0 and asked < len(self.order):
+        if batch.step % self.patience == 0 and asked < len(self.order) and batch.fraction < _LAST_ASKING:
             new = slice(asked, asked + size)
             with torch.no_grad():
                 self.answers[new] = self.ask(self._fetch(self.order[new]).to(device)).output
@@ -68,3 +70,6 @@ class CachedTransfer(Distilling):
         slots = torch.randint(asked, (size,), device=device)
         x = self._fetch(self.order[slots]).to(device)
         yield self.teach(sometimes(0.7, _mild_crop(self.student)(x), x), Answer(self.answers[slots], None, {}))
+
+    def metrics(self) -> dict[str, float]:
+        return super().metrics() | {"samples that the teacher saw": int(self.asked)}

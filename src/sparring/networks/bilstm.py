@@ -22,7 +22,7 @@ class BiLSTM(Encoder):
         """Of each direction, in the order that it reads."""
         last = (x != self.pad).sum(1, keepdim=True) - 1
         backwards = x.gather(1, (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0))
-        onward, backward = self.dropout(self.tokens(torch.stack([x, backwards])))
+        onward, backward = (self.dropout(self.tokens(each)) for each in (x, backwards))
         return self.onward(onward)[0], self.backward(backward)[0]
 
     def forward(self, x: Tensor) -> Tensor:

@@ -92,7 +92,10 @@ def hugging_face(name: str) -> HubImages | HubText:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         tasks = [task for task in _TASKS if any(task in each for each in config.architectures or ())]
         family = getattr(transformers, f"AutoModelFor{tasks[0]}" if tasks else "AutoModel")
-        network = family.from_pretrained(name, trust_remote_code=False).float()
+        network, loaded = family.from_pretrained(name, trust_remote_code=False, output_loading_info=True)
+        if any(key.startswith("pooler.") for key in loaded["missing_keys"]):
+            network.pooler = None  # it would be random
+        network = network.float()
         classes = distinct_names([config.id2label[index] for index in range(config.num_labels)]) if tasks else []
         if network.main_input_name == "input_ids" and not config.is_encoder_decoder:
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

@@ -57,7 +57,8 @@ class Taps:
         self.last_linear: nn.Linear | None = None
         self._maps: dict[Size, nn.Module] = {}
         calls: list[tuple[nn.Module, Any, Any]] = []
-        with torch.no_grad(), hooked({m: m for m in network.modules()}, lambda *call: calls.append(call)):
+        modules = {m: m for m in network.modules() if not isinstance(m, torch.jit.ScriptModule)}
+        with torch.no_grad(), hooked(modules, lambda *call: calls.append(call)):
             output = network(example)
         latest = None
         for module, inputs, result in calls:

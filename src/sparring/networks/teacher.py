@@ -1,6 +1,9 @@
 """A frozen network to learn from."""
 
+import copy
+import warnings
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -14,8 +17,18 @@ from sparring.networks.convolution import use_fast_convolutions
 def operations(network: nn.Module, example: Tensor) -> float:
     """Floating-point operations for one sample."""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network(example[:1])
-    return max(counter.get_total_flops(), 1)
+        network(example)
+    return max(counter.get_total_flops() / len(example), 1)
+
+
+def own_copy(network: nn.Module) -> nn.Module:
+    # Weight normalisation keeps computed tensors as attributes, which `deepcopy` refuses.
+    attributes = (value for module in network.modules() for value in vars(module).values())
+    computed = {
+        id(value): value.detach().clone() for value in attributes if isinstance(value, Tensor) and value.grad_fn
+    }
+    with torch.no_grad():
+        return copy.deepcopy(network, computed)
 
 
 class _Logits(nn.Module):
@@ -23,12 +36,16 @@ class _Logits(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network, self.gives_probabilities = network, False
+        self.network, self.gives_probabilities, self.needs_two = network, False, False
 
     def forward(self, x: Tensor) -> Tensor:
-        # Other people's networks may `view` their maps, which fails on channels-last ones.
-        output = self.network(x.contiguous())
-        output = getattr(output, "logits", output)
+        if self.needs_two and len(x) == 1:
+            return self(torch.cat([x, x]))[:1]
+        # A copy, since other people's networks may normalise in place.
+        output = self.network(x.clone(memory_format=torch.contiguous_format))
+        output = output.get("logits", output) if isinstance(output, Mapping) else getattr(output, "logits", output)
+        if isinstance(output, Tensor) and output.ndim > 2 and output[0].numel() == max(output.shape[1:]):
+            output = output.flatten(1)
         return (output + 1e-30).log() if self.gives_probabilities else output
 
 
@@ -39,7 +56,29 @@ class Teacher:
     """
 
     def __init__(self, network: nn.Module, example: Tensor) -> None:
-        self.network = _Logits(network).float().cpu().eval().requires_grad_(False)
+        self.network, self._example = _Logits(network).float().cpu().eval().requires_grad_(False), example
+        for layer in network.modules():
+            if isinstance(layer, nn.RNNBase):
+                layer.train().dropout = 0.0  # cuDNN gives no gradients in evaluation mode
+        output = self._checked_output(example)
+        self.width = output.shape[1]
+        self.network.gives_probabilities = bool((output >= 0).all() and ((output.sum(1) - 1).abs() < 1e-4).all())
+        self.network.needs_two = not self._runs(example[:1])
+        self.operations = operations(self.network, example[:2])
+        self.parameters = sum(parameter.numel() for parameter in network.parameters())
+        self.fingerprint = 0
+        for tensor in network.state_dict().values():
+            if isinstance(tensor, Tensor) and not tensor.is_quantized:
+                self.fingerprint = zlib.crc32(tensor.contiguous().numpy().tobytes(), self.fingerprint)
+        # A network that `view`s its maps cannot take channels-last ones, which the fast convolutions give too.
+        self.network.to(memory_format=torch.channels_last)
+        if self._runs(example):
+            use_fast_convolutions(self.network)
+        else:
+            for parameter in self.network.parameters():
+                parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
+
+    def _checked_output(self, example: Tensor) -> Tensor:
         shape = " ".join(map(str, example.shape[1:]))
         try:
             output: Any = self.network(example)
@@ -55,20 +94,20 @@ class Teacher:
             )
         if not output.isfinite().all():
             raise SparringError("The teacher's output is not finite. Its weights may be damaged.")
-        self.width = output.shape[1]
-        self.network.gives_probabilities = bool((output >= 0).all() and ((output.sum(1) - 1).abs() < 1e-4).all())
-        self.operations = operations(self.network, example)
-        self.parameters = sum(parameter.numel() for parameter in network.parameters())
-        self.fingerprint = 0
-        for tensor in network.state_dict().values():
-            self.fingerprint = zlib.crc32(tensor.contiguous().numpy().tobytes(), self.fingerprint)
-        self._speed_up(example)
+        return output
 
-    def _speed_up(self, example: Tensor) -> None:
-        use_fast_convolutions(self.network)
+    def _runs(self, x: Tensor) -> bool:
         try:
-            self.network.to(memory_format=torch.channels_last)
-            self.network(example)
-        except RuntimeError:
-            for parameter in self.network.parameters():
-                parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
+            return bool(self.network(x).shape == (len(x), self.width))
+        except (RuntimeError, IndexError, ValueError):
+            return False
+
+    def require_gradients(self) -> None:
+        with torch.enable_grad(), warnings.catch_warnings(action="ignore"):
+            if not self.network(self._example.clone().requires_grad_()).requires_grad:
+                raise SparringError("No gradient passes through the teacher, so only --data can distil it.")
+
+    def move_to(self, device: torch.device) -> None:
+        self.network.to(device)
+        if not self._runs(self._example.to(device)):
+            raise SparringError(f"The teacher does not run on {device}. Try --device cpu.")

@@ -1,5 +1,6 @@
 """The choices of a distillation run, resolved from the options, as its `config.json` holds them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,7 @@ class DistillationRecipe:
             return Steps(seed, _STEPS_IN_AN_EPOCH_WITHOUT_DATA), _DEFAULT_STEPS
         batches = Batches(samples, self.lesson.batch_size, seed)
         if self.patience:
-            return Steps(seed, batches.per_epoch), min(max(40 * batches.per_epoch, 500), _DEFAULT_STEPS)
+            return Steps(seed, batches.per_epoch * self.patience), min(max(40 * batches.per_epoch, 500), _DEFAULT_STEPS)
         return batches, _DEFAULT_STEPS
 
     def build_method(self, student: Model, teacher: Teacher, samples: Samples | None) -> Distilling:
@@ -96,4 +97,4 @@ def distillation(method: str, options: Distillation, student: Model, cost_ratio:
     size = options.batch_size or (128 if family == "lenet" else 48)
     lesson = Lesson(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)
     # The teacher then gets about two thirds of the time, until it has seen everything.
-    return DistillationRecipe(method, lesson, min(round(cost_ratio / 8), 30) if cached else 0)
+    return DistillationRecipe(method, lesson, min(math.ceil(cost_ratio / 8), 30) if cached else 0)

@@ -37,6 +37,9 @@ def encoder_page(title: str, model: Model, found: Findings, with_samples: bool, 
     points, method = flat_map(found.embeddings[mapped], quick)
     drawn = f"{count:,} of {found.total:,} samples" if count < found.total else f"all {count:,} samples"
     more = " `sparring report` takes longer, and looks at more." * quick
+    labels = found.samples.table()["label"].iloc[mapped]
+    if not with_samples:  # class folders are often named after people
+        labels = labels.rank(method="dense").astype("Int64")
     gallery = Gallery(found.samples) if with_samples else None
     parts = [
         *([gallery.views(model)] if gallery and len(model.views) else []),
@@ -45,7 +48,7 @@ def encoder_page(title: str, model: Model, found: Findings, with_samples: bool, 
         Section(
             "Map",
             f"Samples that the encoder finds alike lie together. This page rests on {drawn}.{more}",
-            [plots.scatter(f"Embeddings, by {method}", points, found.samples.table()["label"].iloc[mapped])],
+            [plots.scatter(f"Embeddings, by {method}", points, labels)],
         ),
         *(gallery.surroundings(near) if gallery else [duplicates(near, [])]),
         _probe_section(found.probe),
@@ -94,7 +97,7 @@ def _verdict(model: Model, found: Findings) -> Verdict:
     )
     if not isinstance(found.probe, str):
         return _against_controls(found.probe, reasons)
-    if last > 100 * _HIGH_CONFUSION or last >= first:
+    if last > 100 * _HIGH_CONFUSION or last >= max(first, 1):
         return Verdict("unsure", "The encoder has learned little so far. Train it for longer.", reasons)
     advice = "Only labels can show whether that helps your task: see if the neighbours below look alike to you."
     return Verdict("good", "The encoder learned to tell samples apart, and has not collapsed.", [*reasons, advice])

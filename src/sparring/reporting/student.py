@@ -23,10 +23,13 @@ def student_page(
         groups = [[Cell(picture(x.numpy(), student.spec))] for x in state["shown"]]
         parts.append(Section("Generated samples", "The last inputs that the student learned from.", groups=groups))
     if student.classes and state["lessons"]:
-        plot = plots.bars("The teacher's answers", student.classes, 100 * state["balance"].numpy())
+        names = student.classes if with_samples else range(len(student.classes))
+        plot = plots.bars("The teacher's answers", names, 100 * state["balance"].numpy())
         parts.append(Section("Class balance", "The student cannot learn a class that it is never shown.", [plot]))
     return Page(
-        title, _verdict(info, state["agreement"].item()), parts + ([sections.training(log, info)] if log else [])
+        title,
+        _verdict(info, state["agreement"].item() if state["lessons"] else None),
+        parts + ([sections.training(log, info)] if log else []),
     )
 
 
@@ -38,26 +41,23 @@ def _beside_teacher(info: dict[str, Any]) -> Section:
         if (size := info[role]["parameters"]) is not None
     ]
     text = "Latency is for one sample, on the device that trained the student."
-    if test and test["teacher_samples"] < test["samples"]:
+    if "teacher_samples" in test and test["teacher_samples"] < test["samples"]:
         text += f" To save time, the teacher was scored on {test['teacher_samples']:,} of {test['samples']:,} samples."
     return Section("Size and speed", text, table=[("", "Parameters", "MB", "ms", "Test accuracy"), *rows])
 
 
-def _verdict(info: dict[str, Any], agreement: float) -> Verdict:
-    test = info.get("test") or {}
-    reasons = [
-        f"On its last training inputs it agreed with the teacher by {agreement:.1f}%.",
-        *sections.unfinished(info),
-    ]
-    if test:
-        reasons.insert(0, f"On the test data, which never steered training, it agrees by {test['agreement']:.1f}%.")
+def _verdict(info: dict[str, Any], agreement: float | None) -> Verdict:
+    test, reasons = info.get("test") or {}, sections.unfinished(info)
+    if "agreement" in test:
+        reasons.append(f"On the test data, which never steered training, it agrees by {test['agreement']:.1f}%.")
+    if agreement is not None:
+        reasons.append(f"On its last training inputs it agreed with the teacher by {agreement:.1f}%.")
     if "accuracy" not in test:
         advice = "Agreement does not show accuracy. `--test`, or `sparring evaluate`, measures it on labelled data."
         return Verdict("unsure", "The student's accuracy on real data is unknown.", [*reasons, advice])
-    own, theirs = test["accuracy"], test["teacher_accuracy"]
-    headline = f"The student scores {own:.1f}% on real data, and its teacher {theirs:.1f}%."
-    return Verdict(
-        "good" if theirs - own <= _CLOSE_POINTS else "unsure" if theirs - own <= _FAR_POINTS else "bad",
-        headline,
-        reasons,
-    )
+    scores = f"The student scores {test['accuracy']:.1f}% on real data"
+    if "teacher_accuracy" not in test:
+        return Verdict("unsure", f"{scores}, from the labels alone.", reasons)
+    gap = test["teacher_accuracy"] - test["accuracy"]
+    headline = f"{scores}, and its teacher {test['teacher_accuracy']:.1f}%."
+    return Verdict("good" if gap <= _CLOSE_POINTS else "unsure" if gap <= _FAR_POINTS else "bad", headline, reasons)

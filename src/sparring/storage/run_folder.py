@@ -27,6 +27,8 @@ class RunFolder:
         self._metrics = path / "metrics.jsonl"
         self._checkpoint = path / "checkpoint.pt"
         self.report = path / "report.html"
+        self.tuned_teacher = path / "teacher.safetensors"
+        """Kept only while a run that fine-tuned its teacher is unfinished."""
         self._board: Any = None
 
     def exists(self) -> bool:

@@ -46,6 +46,11 @@ class Clock:
         self.fraction = 1.0 if left <= took / 2 else self.fraction + (1 - self.fraction) * took / (took + left)
         self.fraction, self._last_tick = max(self.fraction, by_steps), now
 
+    def hold(self) -> None:
+        """Take back a timed schedule's progress, so that slow first steps do not use up its warm-up."""
+        if self.seconds and self.fraction < 1:
+            self.fraction = 0.0
+
     def state_dict(self) -> dict[str, float]:
         return {"step": self.step, "fraction": self.fraction, "seconds": self.elapsed}
 

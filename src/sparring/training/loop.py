@@ -22,6 +22,7 @@ from sparring.training.signals import stop_requests
 logger = logging.getLogger("sparring")
 
 CHECKPOINT_EVERY_SECONDS = 30.0
+_COMPILING_STEPS = 3
 _PLAIN = Acceleration()
 
 
@@ -59,6 +60,8 @@ class Trainer:
                     optimiser.step()
                     optimiser.zero_grad()
         self.clock.tick()
+        if self.acceleration.compiled and self.clock.step <= _COMPILING_STEPS:
+            self.clock.hold()
         return None if loss is None else loss.detach()
 
     def _read(self, loss: Tensor) -> float:

@@ -142,7 +142,7 @@ def _job(name: str, model: Any, game: Game, generations: Generations, seed: int)
 
     def assess() -> dict[str, Any]:
         with torch.no_grad():
-            return {"method": generations.arm, "scores": {"agents": game.scores(agents)}}
+            return {"method": generations.arm, "scores": {"agents": game.scored(agents)}}
 
     return Job(
         model,

@@ -5,7 +5,6 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import pandas as pd
 from sparring.data.files import File, is_parquet
 from sparring.data.report import some
 from sparring.data.request import Request
-from sparring.data.tables import as_utf8, check_file, find_column, name_key
+from sparring.data.tables import check_file, encoding_of, find_column, name_key
 from sparring.errors import SparringError
 
 TEXT_COLUMNS = ("text", "sentence", "review", "comment", "message", "question", "tweet", "content", "body", "caption")
@@ -22,18 +21,19 @@ LONGEST_TEXT = 10_000
 _DELIMITERS = "\t;,"
 _TITLE_ROWS = 10
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_NOT_WORDS = re.compile(rb"true|false|nan|null|none|inf|[^a-z\x80-\xff]")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def looks_like_text(file: File) -> bool:
-    """Whether letters far outnumber digits below its first rows, as they never do in a sensor log."""
+    """Whether its lines have words that keep changing, unlike a sensor log's activity names and NaNs."""
     if is_parquet(file.path):
         return False
     with file.path.open("rb") as stream:
-        lines = stream.read(1 << 16).replace(b"\0", b"").splitlines()[1:]
-    body = b"".join(lines[len(lines) // 2 :])
-    digits, letters = (len(re.findall(pattern, body)) for pattern in (rb"[0-9]", rb"[A-Za-z\x80-\xff]"))
-    return letters > 8 * digits
+        lines = stream.read(1 << 16).replace(b"\0", b"").lower().splitlines()
+    lines = [line for line in lines[len(lines) // 2 :] if line.strip()]
+    wordings = {_NOT_WORDS.sub(b"", line) for line in lines}
+    return sum(len(words) >= 8 for words in wordings) > max(len(lines) / 4, 1)
 
 
 def from_strings(texts: Iterable[str], labels: Iterable[object] | None = None) -> pd.DataFrame:
@@ -78,35 +78,58 @@ def _read(file: File, request: Request) -> pd.DataFrame:
     reading = request.reading
     check_file(file.path)
     wanted = {name_key(reading.text_column)} if reading.text_column else set(TEXT_COLUMNS)
-    table = pd.read_parquet(file.path).reset_index(drop=True) if is_parquet(file.path) else _parsed(file.path, wanted)
+    table = (
+        pd.read_parquet(file.path).reset_index(drop=True) if is_parquet(file.path) else _parsed(file, wanted, request)
+    )
     if isinstance(table, list):
         return pd.DataFrame({"text": table})
-    names = {name_key(str(name)): name for name in reversed(table.columns)}
-    text = reading.text_column or next((names[key] for key in TEXT_COLUMNS if key in names), None)
+
+    def usual(keys: tuple[str, ...], names: Iterable[str], option: str) -> str | None:
+        found = [name for key in keys for name in names if name_key(str(name)) == key]
+        if len(found) > 1:
+            request.report.note(f"Of the columns {some(found)}, the first is used; {option} picks another")
+        return next(iter(found), None)
+
+    worded = [name for name in table.columns if not _is_numbers(table[name])]
+    text = reading.text_column or usual(TEXT_COLUMNS, worded, "--text-column")
     if text is None:
         raise SparringError(
             f"its first row is {some(table.columns, 6)}, which names no text column. Give --text-column, "
             "add a header such as text,label, or save plain lines as .txt"
         )
-    label = reading.label_column or next((names[key] for key in LABEL_COLUMNS if key in names), None)
-    roles = {"text": text, "label": None if reading.labels else label, "group": reading.group_column}
+    label = None if reading.labels else reading.label_column or usual(LABEL_COLUMNS, table.columns, "--label-column")
+    roles = {"text": text, "label": label, "group": reading.group_column}
     return pd.DataFrame({role: table[find_column(table.columns, name)] for role, name in roles.items() if name})
 
 
-def _parsed(path: Path, wanted: set[str]) -> pd.DataFrame | list[str]:
-    """A table if one of the first lines is a header that names the text, and else the lines."""
-    content = as_utf8(path.read_bytes()).decode().removeprefix("\ufeff")
+def _is_numbers(column: pd.Series) -> bool:
+    return len(column) > 0 and bool(column.head(100).astype(str).str.fullmatch(r"[-+\d.,]+").all())
+
+
+def _parsed(file: File, wanted: set[str], request: Request) -> pd.DataFrame | list[str]:
+    """A table if its header names the text, and else the lines."""
+    raw, suffix = file.path.read_bytes(), file.path.suffix.lower()
+    encoding = encoding_of(raw, any_script=True)
+    if not encoding.startswith(("ascii", "utf")):
+        request.report.note(f"Not UTF-8, so read as {encoding}; if accents look wrong, save as UTF-8", file.name)
+    content = raw.decode(encoding).removeprefix("\ufeff")
     if "\0" in content:
         raise SparringError("it is not a text file")
-    lines, is_table = _LINE_END.split(content.rstrip()), path.suffix.lower() in (".csv", ".tsv", ".tab")
-    for index, line in enumerate(lines[: _TITLE_ROWS if is_table else 1]):
-        delimiter = max(_DELIMITERS if is_table else "\t", key=line.count)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return pd.read_json(io.StringIO(content), lines=content.lstrip()[:1] != "[", dtype=False)
+    lines, is_table = _LINE_END.split(content.rstrip()), suffix in (".csv", ".tsv", ".tab")
+    for index, line in enumerate(lines[:_TITLE_ROWS]):
+        delimiter = max(_DELIMITERS, key=line.count)
         header = [name.strip(' "') for name in line.split(delimiter)]
-        if wanted & set(map(name_key, header)) and (is_table or len(header) > 1):
+        is_header = is_table or (len(header) > 1 and not index and all(len(name.split()) <= 2 for name in header))
+        if is_header and wanted & set(map(name_key, header)):
             return _table(header, lines[index + 1 :], delimiter, index + 1)
-    if not is_table or not content.strip():
+        if sum(map(bool, header)) > 1:
+            break  # a title has one cell
+    tabs = {line.strip().count("\t") for line in lines[:1000] if line.strip()}
+    if not content.strip() or not (is_table or (len(tabs) == 1 and 0 not in tabs)):
         return lines
-    return pd.DataFrame(columns=lines[0].split(max(_DELIMITERS, key=lines[0].count)))
+    return pd.DataFrame(columns=lines[0].split("\t" if "\t" in lines[0] else max(_DELIMITERS, key=lines[0].count)))
 
 
 def _table(header: list[str], lines: list[str], delimiter: str, above: int) -> pd.DataFrame:
