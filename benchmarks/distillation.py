@@ -11,17 +11,16 @@ from benchmarks.runs import finished_run, kept, part
 from sparring.cli.allocator import keep_freed_memory
 
 CONTROLS = {"uniform": {"method": "uniform"}, "gaussian": {"method": "gaussian"}}
-HELPED = {"start": "teacher", "loss": "both"}
 
 
 def _rows(name: str, data: Path) -> dict[str, dict[str, Any]]:
     if name == "hapt-windows":
-        return {"with data": {"data": part(data, name, "train")}, "default": {}, **CONTROLS}
+        return {"with data": {"data": part(data, name, "train")}, **CONTROLS}
     if name == "cifar10":
-        return {"default": {}, "default from scratch": {"start": "scratch"}, **CONTROLS}
+        return {"default": {}, **CONTROLS}
     degan = {"proxy": data / "cifar100-proxy.parquet"}
     published = {"impressions": {"method": "impressions"}, "belief": {"method": "belief"}, "degan": degan}
-    return {"default": {}, **published, "degan from the teacher": degan | HELPED, **CONTROLS}
+    return {"default": {}, **published, **CONTROLS}
 
 
 def _teacher(name: str, data: Path, work: Path) -> tuple[Any, dict[str, Any]]:

@@ -16,7 +16,7 @@ app = cyclopts.App()
 
 
 @app.command
-def lewis(work: Path, *, steps: int = 90_000, seeds: int = 3) -> None:
+def lewis(work: Path, *, steps: int = 12_000, seeds: int = 3) -> None:
     """Print held-out task and language scores. The arms of a seed share their objects and their pretraining."""
     for name, played in (("pretrained", 0), *((arm, steps) for arm in ARMS)):
         options = {"arm": name if played else "gumbel", "steps": PRETRAINING_STEPS + played}
@@ -33,7 +33,7 @@ def lewis(work: Path, *, steps: int = 90_000, seeds: int = 3) -> None:
 
 
 @app.command
-def translation(data: Path, work: Path, *, pretraining_steps: int = 1500, steps: int = 600) -> None:
+def translation(data: Path, work: Path, *, pretraining_steps: int = 1200, steps: int = 400) -> None:
     """Print the BLEU of German (the task) and of English (the language), from French, after each arm."""
     files, taught = (
         [data / "text" / "multi30k" / f"train.{language}" for language in ("fr", "en", "de")],

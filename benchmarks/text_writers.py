@@ -65,7 +65,7 @@ def _flips(model: Any, train: Path, held_out: list[str], positive: dict[str, boo
 
 
 @app.command
-def autoencoder(data: Path, work: Path, *, steps: int = 2000, seeds: int = 3, flips: bool = True) -> None:
+def autoencoder(data: Path, work: Path, *, steps: int = 700, seeds: int = 3, flips: bool = True) -> None:
     """Print neighbour recall and reconstruction BLEU, and for the first seed sentiment flips against BLEU."""
     train, held_out, positive = _yelp(data, work)
     arms = {"denoising": {"steps": steps}, "no noise": {"steps": steps, "noise": 0}, "untrained": {"steps": 0}}
@@ -76,14 +76,14 @@ def autoencoder(data: Path, work: Path, *, steps: int = 2000, seeds: int = 3, fl
             recall, score = _neighbour_recall(model, held_out), bleu(text.reconstruct(model, held_out), held_out)
             edits = (
                 kept(run / "flips.json", lambda model=model: _flips(model, train, held_out, positive))
-                if flips and not seed
+                if flips and not seed and options["steps"]
                 else ""
             )
             print(f"{run.name}: recall {recall:.1f}, BLEU {score:.1f} {edits}", flush=True)
 
 
 @app.command
-def toy(*, steps: int = 250, seeds: int = 3) -> None:
+def toy(*, steps: int = 200, seeds: int = 3) -> None:
     """Five random 50-bit centres, with 100 noisy copies each. Print the purity of five neighbours in a 2-D code."""
     for arm, options in {
         "denoising": {"steps": steps},

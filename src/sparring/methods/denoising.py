@@ -14,7 +14,8 @@ from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.draws import sometimes
 
-_WEIGHT_OF_PRIOR = 10.0
+# The published 10 drowns the code in noise before a short run has learned to use it.
+_WEIGHT_OF_PRIOR = 2.0
 # If all were damaged, as published, the decoder would learn to add words to every text.
 _DAMAGED_SHARE = 0.5
 _DISCRIMINATOR = "discriminator"
