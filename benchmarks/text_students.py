@@ -47,7 +47,7 @@ def compress(data: Path, work: Path, *, minutes: float = 30) -> None:
 
 
 @app.command
-def few_labels(data: Path, work: Path, name: str, *, minutes: float = 6) -> None:
+def few_labels(data: Path, work: Path, name: str, *, minutes: float = 5) -> None:
     """On `sst2` or `trec`, print the test accuracy of the student alone, the distilled student and the teacher."""
     folder = data / "text" / name
     whole = _table(folder / ("train_sentences.tsv" if name == "sst2" else "train.tsv"))
@@ -59,8 +59,7 @@ def few_labels(data: Path, work: Path, name: str, *, minutes: float = 6) -> None
             return sparring.distill(f"hf:{SMALL_TEACHER}", test=folder / "test.tsv", **given, **options).info
 
         scores = kept(work / f"{name} {arm}.json", measure)["test"]
-        teacher = f", teacher {scores['teacher_accuracy']:.1f} on {scores['teacher_samples']}" * (arm == "distilled")
-        print(f"{name}, {len(few)} labels: {arm} {scores['accuracy']:.1f}{teacher}", flush=True)
+        print(f"{name}, {len(few)} labels, {arm}: {scores}", flush=True)
 
 
 if __name__ == "__main__":

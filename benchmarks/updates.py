@@ -12,7 +12,7 @@ from sparring.cli.allocator import keep_freed_memory
 from sparring.data import load
 
 
-def main(data: Path, work: Path, *, steps: int = 300, seeds: int = 3) -> None:
+def main(data: Path, work: Path, *, steps: int = 200, seeds: int = 3) -> None:
     """Print accuracy from ten labels a class on HAPT's validation people, with the convolutional viewmaker."""
     train, held_out = parts(data, "hapt-windows", "validation", work)
     labels, truth = (labels_of("hapt", load(each))["hapt"] for each in (train, held_out))
