@@ -75,7 +75,7 @@ def test_evaluate_counts_mistakes_and_unseen_classes(waves):
     assert figures["confusion"] == [[1, 0, 0], [1, 1, 0], [0, 1, 0]]
     assert figures["per_class"]["slow"] == {"samples": 2, "recall": 50, "precision": 50}
     with pytest.raises(SparringError, match="fast, slow"):
-        sparring.evaluate(model, waves)
+        sparring.evaluate(model, {"x": waves["x"], "y": waves["y"] + 7})
 
 
 def test_train_uses_only_the_labelled_samples(waves):
