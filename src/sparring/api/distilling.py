@@ -91,9 +91,7 @@ def _plan(
             student.encoder.initialise(student.standardise(made_up(student, 16)))
         inherited = inherit(*tapped(student, teacher)) if inherits(method, options) else 0
         with evaluating(student, CPU):
-            recipe = distillation(
-                method, options, student, teacher, teacher.operations / operations(student, _example(spec))
-            )
+            recipe = distillation(method, options, student, teacher.operations / operations(student, _example(spec)))
         job = _job(student, teacher, recipe, samples, held_out, options.seed, device)
     student.info |= {"method": method, "inherited_layers": inherited}
     job.config = {

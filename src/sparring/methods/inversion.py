@@ -49,7 +49,7 @@ class Inversion(Distilling):
         super().__init__(student, teacher, lesson)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
-        self.crop = Crop((0.75 if self._norms else 0.9, 1.0), time_only=student.spec.kind != "image")
+        self.crop = Crop((0.75, 1.0), time_only=student.spec.kind != "image")
         shape = (lesson.batch_size, *student.spec.shape)
         batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
         self.register_buffer("pool", torch.zeros(batches, *shape))

@@ -16,7 +16,6 @@ from sparring.methods.inversion import Inversion
 from sparring.methods.noise_controls import GaussianNoise, UniformNoise
 from sparring.methods.transfer import CachedTransfer, Transfer
 from sparring.model import Model
-from sparring.networks.inheritance import batch_norms
 from sparring.networks.teacher import Teacher
 from sparring.options import Distillation
 from sparring.training.batches import Batches, Steps
@@ -88,9 +87,7 @@ def inherits(method: str, options: Distillation) -> bool:
     return method in _OURS if options.start == "auto" else options.start == "teacher"
 
 
-def distillation(
-    method: str, options: Distillation, student: Model, teacher: Teacher, cost_ratio: float
-) -> DistillationRecipe:
+def distillation(method: str, options: Distillation, student: Model, cost_ratio: float) -> DistillationRecipe:
     """`cost_ratio` is the teacher's operations over the student's."""
     cached = method == "transfer" and cost_ratio > _COSTLY and options.loss != "both"
     inner = options.loss == "both" or (options.loss == "auto" and method in _OURS and not cached)
@@ -98,9 +95,6 @@ def distillation(
     rate = _RATES.get(family, _USUAL_RATE) if options.learning_rate is None else options.learning_rate
     optimisation = Optimisation("adamw" if family == "timm" else "muon", rate, 0.02)
     size = options.batch_size or (128 if family == "lenet" else 48)
-    temperature = _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE)
-    if method == "inversion" and not batch_norms(teacher.network):
-        temperature = 1  # its inputs are less lifelike, so what the teacher says of unlikely classes is worth less
-    lesson = Lesson(size, optimisation, temperature, inner)
+    lesson = Lesson(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)
     # The teacher then gets about two thirds of the time, until it has seen everything.
     return DistillationRecipe(method, lesson, min(math.ceil(cost_ratio / 8), 30) if cached else 0)
