@@ -9,6 +9,7 @@ import torch
 import sparring
 from sparring import distributed
 from sparring.api import runs
+from sparring.networks.convolution import FastConv2d
 
 data, out = sys.argv[1], Path(sys.argv[2])
 stepping = False
@@ -52,6 +53,8 @@ torch.rand, torch.randn, torch.randint = map(as_in_one_process, (torch.rand, tor
 seeded = sparring.training.loop.seeded
 sparring.training.loop.seeded = lambda device, seed, step, rank: seeded(device, seed, step)
 runs.Trainer = Recording
+# The choice of convolution follows the batch size, and its rounding can tip a max-pool.
+FastConv2d._may_differ = lambda *_: False
 with distributed.joined(torch.device("cpu")):
     group = weakref.ref(torch.distributed.group.WORLD) if distributed.active() else lambda: None
     for name, options in {  # noqa: B007 - Recording reads it
