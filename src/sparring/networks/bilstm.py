@@ -28,7 +28,7 @@ class BiLSTM(Encoder):
     def forward(self, x: Tensor) -> Tensor:
         # States lie in (-1, 1).
         padding = -2.0 * (x == self.pad).unsqueeze(2)
-        return torch.cat([(states + padding).max(1).values for states in self._states(x)], 1)
+        return torch.cat([(states + padding).amax(1) for states in self._states(x)], 1)
 
     def start_from(self, table: Tensor) -> None:
         """Take the main components of a larger network's token embeddings."""
