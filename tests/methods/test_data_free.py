@@ -108,8 +108,8 @@ def test_impressions_move_to_their_targets(waves):
 
 def test_the_pool_moves_to_its_classes_with_one_teacher_pass_a_step(waves):
     method, passes = built(Inversion, waves), []
-    method.teacher.network.register_forward_hook(lambda *_: passes.append(1))
     trainer = Trainer(method, Steps(0, 1), Clock(1000), CPU)
+    method.teacher.network.register_forward_hook(lambda *_: passes.append(1))
     for _ in range(80):
         trainer.step()
     assert len(passes) == 80
