@@ -7,18 +7,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from sparring.analysis.spectrum import Spectrum, spectrum
-from sparring.api.models import ModelLike, model_and_samples
+from sparring.analysis.spectrum import spectrum
+from sparring.api.models import ModelLike, model_and_samples, outputs_by_part
 from sparring.api.outputs import check_file
 from sparring.api.reading import Data, Location, as_path
 from sparring.api.similarity import of_modules, shuffled_parts
-from sparring.data import Samples
 from sparring.errors import SparringError
-from sparring.model import Model
 from sparring.options import Comparing
 from sparring.reporting.comparison import comparison_page
 from sparring.training.devices import choose_device
-from sparring.training.inference import evaluating, outputs_of
 
 
 def compare(
@@ -42,17 +39,13 @@ def compare(
     a, b = (own if isinstance(own, nn.Module) else model for own, model in zip(given, models, strict=True))
     layers = chosen.layers or None, chosen.second_layers or chosen.layers or None
     similarity = of_modules((a, b), pairs, layers, chosen.kernel, chosen.estimator, device, len(parts))
-    spectra = [spectra_of(model, samples, device) for model, samples in zip(models, (one, other), strict=True)]
+    spectra = [
+        {part: spectrum(rows) for part, rows in outputs_by_part(model, samples, device).items()}
+        for model, samples in zip(models, (one, other), strict=True)
+    ]
     names = [as_path(each).absolute().name if isinstance(each, str | os.PathLike) else "" for each in given]
     names = names if all(names) and names[0] != names[1] else ["first", "second"]
     if out is not None:
         comparison_page(names, similarity, spectra).write(as_path(out))
     figures = [{part: each.to_json() for part, each in own.items()} for own in spectra]
     return {"models": names, "cka": similarity.to_json(), "spectra": figures}
-
-
-def spectra_of(model: Model, samples: Samples, device: torch.device) -> dict[str, Spectrum]:
-    """Of the embeddings, as `backbone`, and of the projection `head` if there is one."""
-    with evaluating(model, device):
-        calls = {"backbone": model.embed} | ({"head": model.project} if len(model.head) else {})
-        return {part: spectrum(outputs_of(call, samples, device)) for part, call in calls.items()}

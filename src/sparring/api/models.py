@@ -16,6 +16,7 @@ from sparring.model import Architecture, Model
 from sparring.networks.encoder import ModuleEncoder
 from sparring.settings import Reading
 from sparring.storage.saved import Saved, open_saved
+from sparring.training.inference import evaluating, outputs_of
 
 ModelLike = Location | nn.Module
 
@@ -69,3 +70,10 @@ def initialise(model: Model, samples: Samples, seed: int) -> None:
     count = int(np.clip(_VALUES_TO_START_FROM // np.prod(samples.spec.shape), 8, 256))
     rows = np.random.default_rng(seed).choice(len(samples), min(count, len(samples)), replace=False)
     model.encoder.initialise(model.standardise(torch.from_numpy(samples.batch(rows))))
+
+
+def outputs_by_part(model: Model, samples: Samples, device: torch.device) -> dict[str, np.ndarray]:
+    """The embeddings, as `backbone`, and the outputs of the projection `head` if there is one."""
+    calls = {"backbone": model.embed} | ({"head": model.project} if len(model.head) else {})
+    with evaluating(model, device):
+        return {part: outputs_of(call, samples, device) for part, call in calls.items()}

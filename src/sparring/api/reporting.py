@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from sparring.analysis.spectrum import spectrum
-from sparring.api.models import load
+from sparring.api.models import load, outputs_by_part
 from sparring.api.reading import Data, Location, as_path, read
 from sparring.api.sources import read_again
 from sparring.data import Samples
@@ -23,7 +23,7 @@ from sparring.reporting.student import student_page
 from sparring.reporting.text import text_page
 from sparring.storage.run_folder import RunFolder
 from sparring.training.devices import choose_device
-from sparring.training.inference import evaluating, outputs_of
+from sparring.training.inference import evaluating
 
 # For a run's closing report and for `report`: operations for one pass over the samples, and the most samples.
 _QUICK, _THOROUGH = (2e10, 500), (1e12, 10_000)
@@ -76,12 +76,10 @@ def _findings(
         samples = everything.at_most(count, windows=4)
         if len(samples.table()) < 2:
             raise SparringError("A report needs at least two samples.")
-        embeddings = outputs_of(model.embed, samples, device)
-        spectra = {"backbone": spectrum(embeddings)}
-        if len(model.head):
-            spectra["head"] = spectrum(outputs_of(model.project, samples, device))
+    outputs = outputs_by_part(model, samples, device)
+    spectra = {part: spectrum(rows) for part, rows in outputs.items()}
     probed = _probed(model, everything, min(count, _MOST_PROBED), options)
-    return Findings(samples, total, np.asarray(embeddings), spectra, log, probed)
+    return Findings(samples, total, np.asarray(outputs["backbone"]), spectra, log, probed)
 
 
 def _probed(model: Model, everything: Samples, count: int, options: Reporting) -> dict[str, Any] | str:
