@@ -27,7 +27,7 @@ def test_two_processes_give_the_gradients_of_one_and_stay_in_step(waves_file, tm
     for name, expected in alone.items():
         assert {key.split(".")[1] for key in expected["gradients"]} == {"encoder", "head", "views"}
         largest = max(gradient.abs().max().item() for gradient in expected["gradients"].values())
-        torch.testing.assert_close(first[name]["gradients"], expected["gradients"], rtol=1e-3, atol=1e-3 * largest)
+        torch.testing.assert_close(first[name]["gradients"], expected["gradients"], rtol=1e-7, atol=1e-7 * largest)
         for key in expected["state"]:
             if key.endswith(("bank", "budget", "running_mean", "running_var")):
                 slack = 0 if key.endswith("budget") else 0.02

@@ -9,7 +9,7 @@ import torch
 import sparring
 from sparring import distributed
 from sparring.api import runs
-from sparring.networks.convolution import FastConv2d
+from sparring.training.batches import Batches
 
 data, out = sys.argv[1], Path(sys.argv[2])
 stepping = False
@@ -30,7 +30,20 @@ def as_in_one_process(draw):
     return shared
 
 
+def in_double(at):
+    def doubled(*arguments):
+        batch = at(*arguments)
+        return batch._replace(x=batch.x.double())
+
+    return doubled
+
+
 class Recording(runs.Trainer):
+    """In float64: float32's rounding follows the threads and the batch size, and can tip a max-pool or a ReLU."""
+
+    def __init__(self, method, *arguments):
+        super().__init__(method.double(), *arguments)
+
     def step(self):
         global stepping
         if not self.clock.step:
@@ -38,7 +51,9 @@ class Recording(runs.Trainer):
             for optimiser in self.optimisers.values():
                 optimiser.register_step_pre_hook(self.record)
         stepping = True
+        torch.set_default_dtype(torch.float64)
         super().step()
+        torch.set_default_dtype(torch.float32)
         stepping = False
         return torch.zeros(())
 
@@ -53,8 +68,7 @@ torch.rand, torch.randn, torch.randint = map(as_in_one_process, (torch.rand, tor
 seeded = sparring.training.loop.seeded
 sparring.training.loop.seeded = lambda device, seed, step, rank: seeded(device, seed, step)
 runs.Trainer = Recording
-# The choice of convolution follows the batch size, and its rounding can tip a max-pool.
-FastConv2d._may_differ = lambda *_: False
+Batches.at = in_double(Batches.at)
 with distributed.joined(torch.device("cpu")):
     group = weakref.ref(torch.distributed.group.WORLD) if distributed.active() else lambda: None
     for name, options in {  # noqa: B007 - Recording reads it

@@ -60,7 +60,7 @@ class Contrastive(Method):
     def project(self, x: Tensor, views: int) -> Tensor:
         """Unit embeddings (samples, views, width). All views go through the networks as one batch."""
         z = self.model.head(self.model.encoder(self.model.views(x.repeat_interleave(views, 0))))
-        return F.normalize(z.float()).unflatten(0, (len(x), views))
+        return F.normalize(z).unflatten(0, (len(x), views))
 
     def optimisers(self) -> dict[str, Optimizer]:
         learners = [*self.model.encoder.parameters(), *self.model.head.parameters()]
