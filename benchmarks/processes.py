@@ -26,7 +26,7 @@ def watch_python(*arguments: object, environment: dict[str, str] | None = None) 
         while process.poll() is None:
             found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
             peak = max(peak, int(found[1]) if found else 0)
-            time.sleep(0.05)
+            time.sleep(0.01)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         output.seek(0)

@@ -1,4 +1,5 @@
 import inspect
+import os
 import signal
 
 import numpy as np
@@ -10,6 +11,7 @@ import sparring
 from sparring.api import runs
 from sparring.training import loop
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

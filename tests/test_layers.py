@@ -7,7 +7,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"__init__"},
-    {"text"},
+    {"text", "estimator"},
     {"api"},
     {"recipes", "reporting", "exporting", "games"},
     {"methods"},

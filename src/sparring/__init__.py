@@ -21,11 +21,13 @@ if TYPE_CHECKING:
     from sparring.api.resuming import resume
     from sparring.api.similarity import cka
     from sparring.api.training import pretrain, train
+    from sparring.estimator import Embedder
     from sparring.model import Model
     from sparring.views.levels import LevelViewmaker
     from sparring.views.viewmaker import Viewmaker
 
 __all__ = [
+    "Embedder",
     "LevelViewmaker",
     "Model",
     "SparringError",
@@ -66,6 +68,7 @@ _MODULES = {
     "api.reporting": ("report",),
     "api.similarity": ("cka",),
     "api.exporting": ("export",),
+    "estimator": ("Embedder",),
     "model": ("Model",),
     "views.levels": ("LevelViewmaker",),
     "views.viewmaker": ("Viewmaker",),

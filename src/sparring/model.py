@@ -6,6 +6,8 @@ from typing import Any, Literal
 from torch import Tensor, nn
 
 from sparring.data import InputSpec
+from sparring.data.report import some
+from sparring.data.spec import KIND_NAMES
 from sparring.networks.catalogue import build_encoder, build_head
 from sparring.networks.encoder import Encoder
 from sparring.networks.standardise import Standardise
@@ -63,6 +65,14 @@ class Model(Saved):
         model = Model(self.spec, architecture, self.encoder)
         model.head, model.views, model.info = self.head, self.views, dict(self.info)
         return model
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """What a notebook shows, in place of every layer."""
+        shape = "" if self.spec.kind == "text" else f" of shape {self.spec.shape}"
+        gives = f"the classes {some(self.classes, 10)}" if self.classes else f"{self.encoder.embedding_width} values"
+        size, steps = sum(p.numel() for p in self.parameters()), self.info.get("steps", 0)
+        takes = KIND_NAMES[self.spec.kind] + shape
+        printer.text(f"Sparring model from {takes} to {gives}: {size:,} parameters, trained for {steps:,} steps")
 
     def description(self) -> dict[str, Any]:
         return {"kind": "encoder", "input": self.spec.to_json(), "architecture": asdict(self.architecture)}

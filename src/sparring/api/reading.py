@@ -10,7 +10,7 @@ from sparring.progress import progress
 from sparring.settings import Reading
 
 Data = Any
-"""A path, an array or tensor, or a mapping with `x` and optional `y` and `groups`."""
+"""A path, an array or tensor, a mapping with `x` and optional `y` and `groups`, or a `Dataset`."""
 Location = str | os.PathLike[str]
 Options = TypeVar("Options", bound=Reading)
 

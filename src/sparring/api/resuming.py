@@ -8,7 +8,7 @@ from torch import nn
 
 from sparring.api.models import load
 from sparring.api.reading import Data, Location, as_path
-from sparring.api.runs import Given, claimed, go_on
+from sparring.api.runs import Given, Job, claimed, go_on
 from sparring.storage.run_folder import RunFolder
 from sparring.training.devices import choose_device
 
@@ -37,13 +37,16 @@ def resume(
 ) -> Any:
     """Continue a stopped run. Give `data` or `teacher` if it has moved or was in memory, and your own `encoder`."""
     started, chosen_device = started or time.monotonic(), choose_device(device)
-    config = RunFolder(as_path(run)).read_config()
+    RunFolder(as_path(run)).read_config()  # refuses any other folder before locking it
     with claimed(as_path(run), chosen_device, overwrite=True) as folder:
         assert folder is not None
         model, checkpoint = load(run, encoder), folder.load_checkpoint()
         if checkpoint["closed"]:
             return model
-        job = import_module(f"sparring.api.{_MODULES[config['job']]}").reopen(
-            config, model, Given(data, teacher, chosen_device, folder)
-        )
+        job = reopened(model, Given(data, teacher, chosen_device, folder, checkpoint))
         return go_on(job, checkpoint, started, chosen_device, folder)
+
+
+def reopened(model: Any, given: Given) -> Job[Any]:
+    config = given.folder.read_config()
+    return import_module(f"sparring.api.{_MODULES[config['job']]}").reopen(config, model, given)

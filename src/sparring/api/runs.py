@@ -39,12 +39,13 @@ class Stopped(KeyboardInterrupt):
 
 
 class Given(NamedTuple):
-    """What `resume` was told, where a run's folder cannot say it."""
+    """What `resume` was told, and what it found."""
 
     data: Any
     teacher: Any
     device: torch.device
     folder: RunFolder
+    checkpoint: dict[str, Any]
 
 
 @dataclass

@@ -118,7 +118,7 @@ def reopen(config: dict[str, Any], student: Model, given: Given) -> Job[Model]:
         # The unlabelled text is in the checkpoint, so `data` can only stand for labels that have gone.
         in_place = labelled["path"] and as_path(labelled["path"]).exists()
         labelled = read_unchanged(labelled, None if in_place else given.data, student.spec, student.classes)
-    stored = given.folder.load_checkpoint()["method"]
+    stored = given.checkpoint["method"]
     queue = Ragged(*(stored[name].numpy() for name in Ragged._fields))
     targets = Targets(**{**recipe["targets"], "names": tuple(recipe["targets"]["names"])})
     test, steps = read_if_kept(config["test"], student.spec), Steps(config["seed"], recipe["per_epoch"])

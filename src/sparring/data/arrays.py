@@ -73,7 +73,7 @@ def read_arrays(source: Any, request: Request) -> Decoded:
     arrays = source if isinstance(source, Mapping) else {"x": source}
     if "x" not in arrays:
         raise SparringError(f"The data has no array x, only {some(arrays) or 'nothing'}.")
-    x = _checked(_as_array(arrays["x"], "x"))
+    x = _checked(as_array(arrays["x"], "x"))
     table = _table(arrays, len(x), request)
     facts = request.cached("scan", lambda _: _scan(x)).facts
     if facts["low"] > facts["high"]:
@@ -107,7 +107,7 @@ def read_arrays(source: Any, request: Request) -> Decoded:
     return Decoded(spec, lambda rows: front_end(as_float32(x[rows]), spec), table, facts["digest"], facts["complete"])
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
+def as_array(values: Any, name: str) -> np.ndarray:
     if hasattr(values, "detach"):  # a torch tensor, recognised without importing torch
         values = values.detach().cpu()
         values = values.float() if "bfloat16" in str(values.dtype) else values
@@ -140,7 +140,7 @@ def _table(arrays: Mapping[str, Any], count: int, request: Request) -> pd.DataFr
     for role, name in _side_names(request).items():
         if arrays.get(name) is None:
             continue
-        values = _as_array(arrays[name], name)
+        values = as_array(arrays[name], name)
         if values.shape[:1] != (count,):
             raise SparringError(f"{name} has shape {values.shape}, but x has {count} rows.")
         if values.size == count:

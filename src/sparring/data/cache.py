@@ -1,11 +1,11 @@
 """Decoded data on disk: written once and atomically, then memory-mapped."""
 
 import hashlib
-import io
 import json
 import os
 import re
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -26,6 +26,12 @@ OUR_NAMES = re.compile(r"sparring(-[0-9a-f]{16}){3}(\.partial|\.lock)?")
 def cache_folder() -> Path:
     chosen = os.environ.get("SPARRING_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("sparring", appauthor=False)
+
+
+def scratch_file() -> IO[bytes]:
+    """A file without a name. It lies beside the cache, since the system's temporary folder is often memory."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryFile(dir=cache_folder())
 
 
 def clear_cache() -> int:
@@ -77,7 +83,7 @@ class Entry:
 
 
 class Cache:
-    """The entries for one source as its files are now. Data that has no files is kept in memory."""
+    """The entries for one source as its files are now. Data that has no files gets entries that vanish."""
 
     def __init__(self, source: Path | None = None, files: Sequence[Path] = ()) -> None:
         self._source = source and f"sparring-{digest_of(str(source.absolute()))}"
@@ -86,7 +92,7 @@ class Cache:
     def get(self, settings: Any, build: Build) -> Entry:
         """The entry for these settings, made by `build` if there is none."""
         if self._source is None:
-            return _in_memory(build)
+            return _unnamed(build)
         folder = cache_folder() / f"{self._current}-{digest_of(settings)}"
         try:
             return _open(folder) or self._build(folder, build)
@@ -141,10 +147,11 @@ def _map(folder: Path) -> Entry:
     return _entry(index, lambda name: np.memmap(folder / f"{name}.bin", mode="r"))
 
 
-def _in_memory(build: Build) -> Entry:
-    buffers: dict[str, io.BytesIO] = {}
-    writer = Writer(lambda name: buffers.setdefault(name, io.BytesIO()))
-    return _entry(writer.index(build(writer)), lambda name: buffers[name].getbuffer())
+def _unnamed(build: Build) -> Entry:
+    with ExitStack() as streams:
+        writer = Writer(lambda name: streams.enter_context(scratch_file()))
+        index = writer.index(build(writer))
+        return _entry(index, lambda name: np.memmap(writer.streams[name], mode="r"))
 
 
 def _entry(index: dict[str, Any], content: Callable[[str], Any]) -> Entry:

@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -47,7 +47,7 @@ def load(
     paper: bool = False,
     progress: Progress | None = None,
 ) -> Samples:
-    """Read a path, an array, a mapping with `x` and optional `y` and `groups`, or `Samples`.
+    """Read a path, an array, a mapping with `x` and optional `y` and `groups`, a dataset, or `Samples`.
 
     Data is converted to `spec`, a trained model's; without one, a spec is chosen from the data.
     `progress` is called with the work done and its total while files are decoded.
@@ -68,6 +68,8 @@ def load(
         decoded = _reader("text" if wants_text and name == "table" else name, request)(request)
     elif wants_text and _holds_strings(source):
         decoded = import_module("sparring.data.text.tokens").read(request, source)
+    elif _gives_items(source):
+        decoded = import_module("sparring.data.datasets").read(request, source)
     else:
         decoded = read_arrays(source, request)
     _note_unused_options(reading, decoded.spec, request.report)
@@ -84,6 +86,16 @@ def load(
 def _holds_strings(source: Any) -> bool:
     texts = source.get("x", ()) if isinstance(source, Mapping) else source
     return isinstance(texts, Collection) and isinstance(next(iter(texts), ""), str)
+
+
+def _gives_items(source: Any) -> bool:
+    """Whether it is a dataset or a loader, or a list of pictures, of mappings or of pairs with their labels."""
+    if isinstance(source, list | tuple):
+        first = next(iter(source), None)
+        pair = isinstance(first, tuple) and len(first) == 2 and not np.ndim(first[1])
+        return pair or isinstance(first, Mapping) or hasattr(first, "getbands")
+    indexed = hasattr(source, "__getitem__") or isinstance(source, Iterable)
+    return indexed and not isinstance(source, Mapping) and not hasattr(source, "__array__")
 
 
 def _reader(name: str, request: Request) -> Callable[[Request], Decoded]:

@@ -69,7 +69,10 @@ def seeded_rows(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
 
-def survey(jobs: Sequence[tuple[str, Job]], look: Callable[[Job], Result], most: int = 512) -> list[Result]:
-    """What `look` finds in a seeded sample of the jobs."""
-    sample = [jobs[row] for row in seeded_rows(len(jobs), most)]
-    return [result for _, _, result in decode_each(sample, look, Report(), chunk=8)]
+def some_of(jobs: Sequence[Job], most: int) -> list[Job]:
+    return [jobs[row] for row in seeded_rows(len(jobs), most)]
+
+
+def survey(jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:
+    """What `look` finds in those of the jobs that can be read."""
+    return [result for _, _, result in decode_each(jobs, look, Report(), chunk=8)]

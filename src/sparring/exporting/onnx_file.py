@@ -42,6 +42,7 @@ def _quietly() -> Iterator[None]:
 def write_onnx(model: Model, path: Path, int8: bool) -> dict[str, Any]:
     """`model` is on the CPU and ours to change. Nothing is written unless the check passes."""
     onnx, runtime, _ = (need(name, "onnx") for name in ("onnx", "onnxruntime", "onnxscript"))
+    runtime.disable_telemetry_events()  # on Windows, or if it was imported earlier
     graph = whole_graph(model).to(memory_format=torch.contiguous_format)
     names = INPUT_NAMES[model.spec.kind], "logits" if model.classes else "embeddings"
     with seeded(torch.device("cpu"), 0):

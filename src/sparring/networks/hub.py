@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from sparring.errors import SparringError
 from sparring.extras import need
 from sparring.networks.standardise import Standardise
+from sparring.progress import in_terminal
 
 _TASKS = ("ImageClassification", "SequenceClassification")
 
@@ -86,9 +87,22 @@ class HubText(nn.Module):
         return self.head((output.last_hidden_state * real[..., None]).sum(1) / real.sum(1, keepdim=True))
 
 
+@contextmanager
+def _bars_only_in_a_terminal(transformers: Any) -> Iterator[None]:
+    switch = transformers.utils.logging
+    hidden = switch.is_progress_bar_enabled() and not in_terminal()
+    try:
+        if hidden:
+            switch.disable_progress_bar()
+        yield
+    finally:
+        if hidden:
+            switch.enable_progress_bar()
+
+
 def hugging_face(name: str) -> HubImages | HubText:
     transformers = need("transformers", "text")
-    with loading(f"hf:{name}"):
+    with loading(f"hf:{name}"), _bars_only_in_a_terminal(transformers):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         tasks = [task for task in _TASKS if any(task in each for each in config.architectures or ())]
         family = getattr(transformers, f"AutoModelFor{tasks[0]}" if tasks else "AutoModel")

@@ -1,7 +1,6 @@
 """Running a network over a data set, a batch at a time."""
 
 import math
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sparring.data import Samples, cache_folder
+from sparring.data import Samples
+from sparring.data.cache import scratch_file
 from sparring.progress import progress
 
 _VALUES_IN_A_BATCH = 2**18
@@ -34,9 +34,7 @@ def evaluating(network: nn.Module, device: torch.device) -> Iterator[None]:
 def _zeros(rows: int, width: int) -> np.ndarray:
     if 4 * rows * width <= _MOST_BYTES_IN_MEMORY:
         return np.zeros((rows, width), np.float32)
-    # Beside the cache, since the system's temporary folder is often memory.
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=cache_folder()) as file:
+    with scratch_file() as file:
         return np.memmap(file, np.float32, "w+", shape=(rows, width))
 
 

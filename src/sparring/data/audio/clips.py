@@ -13,13 +13,14 @@ import pandas as pd
 
 from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, padded, piece_count
 from sparring.data.cache import Writer
-from sparring.data.parallel import decode_each, survey
+from sparring.data.parallel import decode_each, some_of, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.values import MUCH_LOST
 from sparring.errors import SparringError
 
 MAX_HOURS = 24
+SURVEYED = 4096
 LOUDEST = 1e10
 SILENT_POWER = 1e-8
 
@@ -37,7 +38,7 @@ def read(request: Request) -> Decoded:
     jobs = [(file.name, file.path) for file in request.files]
 
     def choose() -> InputSpec:
-        rates, lengths = zip(*survey(jobs, _rate_and_length, most=4096), strict=True)
+        rates, lengths = zip(*survey(some_of(jobs, SURVEYED), _rate_and_length), strict=True)
         return choose_spec(list(rates), list(lengths), request.reading.rate, request.paper)
 
     spec = request.spec_or(choose)

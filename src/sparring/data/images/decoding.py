@@ -20,6 +20,8 @@ TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 ORIENTATION_TAG = 274
 FIRST_PAGE_ONLY = "Only the first page or frame is read"
 
+Source = Path | bytes | np.ndarray | Image.Image | None
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -34,10 +36,12 @@ class Picture:
     more_pages: bool = False
 
 
-def decode(source: Path | bytes | np.ndarray | None, side: int) -> Picture:
+def decode(source: Source, side: int) -> Picture:
     """The picture in a file or its bytes, with at least `side` pixels a side if it has them."""
     if isinstance(source, np.ndarray):
         return Picture(source, source.shape[:2])
+    if isinstance(source, Image.Image):
+        return _of_image(source, source.size)
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source or b"") as stream:
         start = stream.read(32)
         if not start:
@@ -65,26 +69,32 @@ def _with_pillow(stream: IO[bytes], side: int, deep_png: bool) -> Picture:
     with Image.open(stream, formats=PILLOW_FORMATS) as image:
         width, height = image.size
         _check_size(height, width)
-        more_pages = image.format != "MPO" and getattr(image, "is_animated", False)
         image.draft(None, (2 * side, 2 * side))
-        image.load()  # turns a TIFF upright, and removes its tag
-        orientation = image.getexif().get(ORIENTATION_TAG, 1)
-        if deep_png:  # Pillow would drop colour to 8 bits
-            import imagecodecs
+        if not deep_png:
+            return _of_image(image, (width, height))
+        import imagecodecs  # Pillow would drop colour to 8 bits
 
-            stream.seek(0)
-            pixels = imagecodecs.png_decode(stream.read())
-        elif image.mode == "F":
-            pixels = np.asarray(image)
-        elif image.mode.startswith("I"):
-            pixels = np.asarray(image).astype(np.uint16)
-        else:
-            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-            mode += "A" if image.has_transparency_data else ""
-            pixels = np.asarray(image if image.mode == mode else image.convert(mode))
-    pixels = _upright(np.atleast_3d(pixels), orientation)
-    size = (width, height) if orientation in (5, 6, 7, 8) else (height, width)
+        image.load()
+        stream.seek(0)
+        return _of_image(image, (width, height), imagecodecs.png_decode(stream.read()))
+
+
+def _of_image(image: Image.Image, full_size: tuple[int, int], pixels: np.ndarray | None = None) -> Picture:
+    more_pages = image.format != "MPO" and getattr(image, "is_animated", False)
+    image.load()  # turns a TIFF upright, and removes its tag
+    orientation = image.getexif().get(ORIENTATION_TAG, 1)
+    pixels = _upright(np.atleast_3d(_pixels(image) if pixels is None else pixels), orientation)
+    size = full_size if orientation in (5, 6, 7, 8) else (full_size[1], full_size[0])
     return Picture(pixels, size, alpha=pixels.shape[2] in (2, 4), more_pages=more_pages)
+
+
+def _pixels(image: Image.Image) -> np.ndarray:
+    if image.mode == "F":
+        return np.asarray(image)
+    if image.mode.startswith("I"):
+        return np.asarray(image).astype(np.uint16)
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def _with_tifffile(stream: IO[bytes]) -> Picture | None:

@@ -12,14 +12,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparring.data.files import File, is_parquet
-from sparring.data.images.store import Job, read_images, surveyed_spec
+from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.report import Report
 from sparring.data.request import Decoded, Request
 from sparring.data.tables import find_column, name_key
 from sparring.errors import SparringError
 
 DEFAULT_LABELS = ("label", "labels", "finelabel")
-SURVEYED = 256
 
 
 def holds_images(files: list[File]) -> bool:

@@ -15,10 +15,14 @@ from sparring.data.values import as_float32
 from sparring.errors import SparringError
 
 
+def channels_come_last(shape: tuple[int, ...], request: Request) -> bool:
+    model_channels = request.spec.shape[0] if request.spec else None
+    return shape[-1] in (1, 3, 4, model_channels) and max(shape[-1], 4) < shape[0] != model_channels
+
+
 def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, request: Request) -> Decoded:
     request.expect("image")
-    model_channels = request.spec.shape[0] if request.spec else None
-    if x.shape[3] in (1, 3, 4, model_channels) and x.shape[1] > max(x.shape[3], 4) and x.shape[1] != model_channels:
+    if channels_come_last(x.shape[1:], request):
         request.report.note(f"x has shape {x.shape}, and is read as (n, height, width, channels)")
         x = x.transpose(0, 3, 1, 2)
     channels, height, width = x.shape[1:]

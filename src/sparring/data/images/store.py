@@ -3,30 +3,31 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sparring.data.cache import Writer
-from sparring.data.images.decoding import FIRST_PAGE_ONLY, decode
+from sparring.data.images.decoding import FIRST_PAGE_ONLY, Source, decode
 from sparring.data.images.fitting import LONGEST_SIDE, choose_range, choose_spec, fit, look_at
 from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.values import extremes
 
-Job = tuple[str, Path | bytes | np.ndarray | None]
+Job = tuple[str, Source]
 FAR_OUTSIDE = 4
+SURVEYED = 256
 
 
-def surveyed_spec(request: Request, jobs: Callable[[], list[Job]]) -> InputSpec:
+def surveyed_spec(request: Request, sample: Callable[[], Iterable[Job]]) -> InputSpec:
+    """The spec that suits a `sample` of about `SURVEYED` pictures, unless there is a model's."""
     request.expect("image")
 
     def choose() -> InputSpec:
         with warnings.catch_warnings(action="ignore"):
-            looks = survey(jobs(), lambda source: look_at(decode(source, LONGEST_SIDE)), most=256)
+            looks = survey(sample(), lambda source: look_at(decode(source, LONGEST_SIDE)))
         return choose_spec(looks, request.reading.size, request.paper)
 
     return request.spec_or(choose)

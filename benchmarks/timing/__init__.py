@@ -1,0 +1,1 @@
+"""Every command and Python verb, timed on small and large inputs beside a floor."""

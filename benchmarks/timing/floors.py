@@ -1,0 +1,114 @@
+"""The least work that a verb needs. Each function prepares, untimed, and returns the work to time."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import sparring
+
+Work = Callable[[], object]
+_BATCH = 256
+
+
+def _on_every_core(function: Callable[[Path], object], paths: list[Path]) -> None:
+    cores = os.cpu_count() or 1
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda start: [function(path) is None for path in paths[start::cores]], range(cores)))
+
+
+def _decode(path: Path) -> object:
+    if path.suffix == ".jpg":
+        from PIL import Image
+
+        with Image.open(path) as image:
+            image.draft(None, (128, 128))
+            return np.asarray(image)
+    if path.suffix == ".wav":
+        import soundfile
+        import soxr
+
+        blocks = soundfile.blocks(path, 1 << 18, dtype="float32", always_2d=True)
+        return sum(len(soxr.resample(block[:, 0], 44_100, 16_000)) for block in blocks)
+    if path.suffix == ".csv":
+        import pyarrow.csv
+
+        return pyarrow.csv.read_csv(path)
+    return path.read_text("utf-8").splitlines()
+
+
+def decoding(data: str) -> Work:
+    """Pillow at reduced scale, libsndfile and soxr, Arrow's CSV reader, or splitting lines."""
+    return lambda: _on_every_core(_decode, list(Path(data).rglob("*.*")))
+
+
+def tokenising(model: str, data: str) -> Work:
+    from sparring.data.text.tokens import tokenizer_of
+
+    tokenizer = tokenizer_of(sparring.load(model).spec)
+
+    def work() -> None:
+        texts = next(Path(data).iterdir()).read_text("utf-8").splitlines()
+        for start in range(0, len(texts), 20_000):
+            tokenizer.encode_batch_fast(texts[start : start + 20_000])
+
+    return work
+
+
+def forward(model: str, data: str, most: int | None = None) -> Work:
+    """The encoder over as many windows as the data has, from batches that are in memory already."""
+    import torch
+
+    from sparring.data import load
+
+    network = sparring.load(model)
+    samples = load(data, spec=network.spec)
+    order = np.arange(len(samples))[:most] if samples.lengths is None else np.argsort(samples.lengths)
+    parts = np.array_split(order, -(-len(order) // _BATCH))
+    batches = [samples.batch(part) for part in parts] if samples.texts else [samples.batch(parts[0])] * len(parts)
+    return torch.no_grad()(lambda: [len(network.embed(torch.from_numpy(batch))) for batch in batches])
+
+
+def fitting(model: str, data: str) -> Work:
+    """One logistic regression on the embeddings."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import scale
+
+    from sparring.data import load
+
+    features, labels = scale(sparring.embed(model, data)), load(data).table()["label"].to_numpy(str)
+    return lambda: LogisticRegression(C=min(1, 500 / len(labels)), max_iter=200).fit(features, labels)
+
+
+def passes(run: str) -> Work:
+    """The forward and backward passes of a finished run, without its data loading, optimisers or files."""
+    import torch
+
+    from sparring.api.resuming import reopened
+    from sparring.api.runs import Given
+    from sparring.storage.run_folder import RunFolder
+
+    cpu, folder = torch.device("cpu"), RunFolder(Path(run))
+    job = reopened(sparring.load(run), Given(None, None, cpu, folder, folder.load_checkpoint()))
+    method, steps = job.build_method().train(), job.model.info["steps"]
+    method.optimisers()
+    batches = [job.batches.at(step, cpu)._replace(fraction=step / steps) for step in range(steps)]
+    return lambda: [update.loss.backward() for batch in batches for update in method.updates(batch)]
+
+
+def writing(model: str, count: int) -> Work:
+    import torch
+
+    writer = sparring.load(model)
+    return torch.no_grad()(lambda: [writer.sample(min(_BATCH, count - start)) for start in range(0, count, _BATCH)])
+
+
+def exporting(model: str) -> Work:
+    import torch
+
+    network = sparring.load(model)
+    example: Any = torch.zeros(3, *network.spec.shape)
+    return lambda: torch.onnx.export(network, (example,), dynamic_shapes=({0: "batch"},), verbose=False)

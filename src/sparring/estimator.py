@@ -1,0 +1,63 @@
+"""Sparring as a scikit-learn transformer."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sparring.api.embedding import embed
+from sparring.api.models import open_model
+from sparring.api.training import pretrain
+from sparring.errors import SparringError
+from sparring.settings import Reading
+
+
+class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """`fit` pretrains an encoder, without labels, and `transform` embeds.
+
+    `X` is whatever `pretrain` takes. A 2-D array or table is one series a row.
+
+    Args:
+        model: A model or its folder, to use as it is. `fit` then trains nothing.
+        minutes, steps, epochs: At most one limit on the training.
+        random_state: The seed.
+        options: Any others of `pretrain`, such as `{"encoder": "resnet18"}`.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        minutes: float | None = None,
+        steps: int | None = None,
+        epochs: float | None = None,
+        random_state: int = 0,
+        device: str = "auto",
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.model, self.minutes, self.steps, self.epochs = model, minutes, steps, epochs
+        self.random_state, self.device, self.options = random_state, device, options
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        limits = {"minutes": self.minutes, "steps": self.steps, "epochs": self.epochs}
+        if self.model is None:
+            # A copy, since `pretrain` trains a given encoder in place, and a second fit must start afresh.
+            options = copy.deepcopy(self.options or {})
+            self.model_ = pretrain(self._samples(X), **limits, seed=self.random_state, device=self.device, **options)
+        elif any(limit is not None for limit in limits.values()):
+            raise SparringError('A given model is used as it is. To train it further, pass options={"init": model}.')
+        else:
+            self.model_ = open_model(self.model)
+        self._n_features_out = self.model_.encoder.embedding_width
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        reading = {name: value for name, value in (self.options or {}).items() if hasattr(Reading, name)}
+        return np.asarray(embed(self.model_, self._samples(X), device=self.device, **reading))
+
+    @staticmethod
+    def _samples(X: Any) -> Any:
+        return np.asarray(X)[:, None] if getattr(X, "ndim", None) == 2 else X

@@ -1,0 +1,148 @@
+import io
+import pickle
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from PIL import Image
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, TensorDataset
+
+import sparring
+from sparring import Embedder, SparringError, progress
+from sparring.data import load
+
+
+class Items(Dataset):
+    def __init__(self, items, classes=None):
+        self.items, self.classes = list(items), classes
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        return self.items[index]
+
+
+def test_the_embedder_is_searched_in_a_pipeline(waves):
+    pipeline = make_pipeline(Embedder(steps=3), LogisticRegression())
+    search = GridSearchCV(pipeline, {"embedder__steps": [0, 4]}, cv=2).fit(waves["x"], waves["y"])
+    assert search.best_score_ > 0.9
+    assert search.best_estimator_[0].model_.info["steps"] == search.best_params_["embedder__steps"]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(waves["x"]), search.predict(waves["x"]))
+
+
+def test_the_embedder_takes_tables_and_models(waves, tmp_path):
+    table = pd.DataFrame(waves["x"][:, 0], index=np.arange(48) + 100)
+    embedder = Embedder(steps=2).set_output(transform="pandas")
+    with pytest.raises(NotFittedError):
+        embedder.transform(table)
+    found = embedder.fit_transform(table)
+    assert found.index.equals(table.index) and found.columns[0] == "embedder0"
+    np.testing.assert_array_equal(found, sparring.embed(embedder.model_, waves["x"][:, :1]))
+    embedder.model_.save(tmp_path / "model")
+    for given in (tmp_path / "model", embedder.model_):
+        np.testing.assert_allclose(clone(Embedder(given)).fit_transform(table), found, atol=1e-5)
+    with pytest.raises(SparringError, match="used as it is"):
+        Embedder(tmp_path / "model", steps=5).fit(table)
+
+
+def test_a_second_fit_starts_afresh(waves):
+    embedder = Embedder(steps=3, options={"encoder": nn.Sequential(nn.Flatten(), nn.Linear(120, 8))})
+    np.testing.assert_array_equal(embedder.fit_transform(waves["x"]), embedder.fit_transform(waves["x"]))
+
+
+FORMS = {
+    "pairs of tensors": lambda x, y: TensorDataset(torch.from_numpy(x), torch.from_numpy(y)),
+    "mappings": lambda x, y: Items({"x": a, "label": b} for a, b in zip(x, y, strict=True)),
+    "a list of pairs": lambda x, y: list(zip(x, y, strict=True)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["series", "bytes", "fractions", "standardised"])
+def test_a_dataset_is_read_as_its_array_is(form, kind, waves, stripes):
+    pictures = {"bytes": stripes["x"], "fractions": stripes["x"] / 255, "standardised": stripes["x"] / 60 - 2}
+    x, y = (waves["x"], waves["y"]) if kind == "series" else (pictures[kind], stripes["y"])
+    expected, found = load({"x": x, "y": y}), load(FORMS[form](x, y))
+    np.testing.assert_allclose(found.batch(slice(None)), expected.batch(slice(None)), atol=1e-6)
+    pd.testing.assert_frame_equal(found.table(), expected.table())
+
+
+def test_pillow_images_of_any_size_and_mode_with_named_classes(stripes):
+    images = [Image.fromarray(x.transpose(1, 2, 0)) for x in stripes["x"]]
+    images[0], images[1] = images[0].resize((40, 32)), images[1].convert("P")
+    dataset = Items(zip(images, stripes["y"].tolist(), strict=True), ["down", "across"])
+    encoder = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(2))
+    before = encoder[0].weight.clone()
+    result = sparring.probe(sparring.pretrain(dataset, encoder=encoder, steps=3), dataset)
+    assert result["classes"] == ["across", "down"] and not before.equal(encoder[0].weight)
+    np.testing.assert_allclose(load(images).batch(slice(2, None)), stripes["x"][2:] / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "message"),
+    [
+        (DataLoader(range(4)), "not a loader"),
+        (Items([]), "empty"),
+        (Items([np.zeros((2, 20)), np.zeros((2, 21))]), r"Item 1 .* \(2, 21\)"),
+        (Items([{"wave": np.zeros(9)}]), "have wave"),
+        (Items(["text"]), "A sample is an image"),
+        (Items([np.ones((3, 8, 8))] * 3 + [np.ones((2, 8, 8))]), "item 3 cannot be used"),
+    ],
+)
+def test_datasets_that_are_refused(dataset, message):
+    with pytest.raises(SparringError, match=message):
+        load(dataset)
+
+
+@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "examples").glob("*.py")), ids=lambda p: p.stem)
+def test_examples_learn(path):
+    losses = runpy.run_path(str(path))["losses"]
+    assert np.mean(losses[-3:]) < np.mean(losses[:3])
+
+
+def test_progress_without_a_terminal_is_plain_lines(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as notebooks set it
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
+    monkeypatch.setattr(progress.time, "monotonic", iter(range(0, 100, 10)).__next__)
+    with progress.progress("Reading") as show:
+        for done in range(5):
+            show(done, 10)
+    assert log.getvalue() == "Reading: 10%, about 90 s left\nReading: 40%, about 60 s left\n"
+
+
+OFFLINE = """
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY")
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        os._exit(3)
+    if event == "import" and arguments[0].startswith("onnxruntime.") and "ORT_DISABLE_TELEMETRY" not in os.environ:
+        os._exit(4)
+sys.addaudithook(watch)
+import sparring
+sparring.demo("demo", steps=2)
+sparring.export("demo/classifier", "model.onnx")
+"""
+
+
+def test_the_whole_flow_opens_no_connection_and_turns_telemetry_off(tmp_path):
+    assert subprocess.run([sys.executable, "-c", OFFLINE], cwd=tmp_path).returncode == 0
+    assert (tmp_path / "model.onnx").exists()
+
+
+def test_a_missing_extra_names_its_install_command(waves, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(SparringError, match=r'pip install "sparring\[onnx\]"'):
+        sparring.export(sparring.pretrain(waves["x"], steps=0), tmp_path / "model.onnx")
