@@ -8,7 +8,7 @@ import cyclopts
 import sparring
 from benchmarks.resnet20 import ResNet20
 from benchmarks.runs import finished_run, kept, part
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 
 CONTROLS = {"uniform": {"method": "uniform"}, "gaussian": {"method": "gaussian"}}
 

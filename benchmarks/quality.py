@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import sparring
 from benchmarks import datasets, peers
 from benchmarks.scoring import score
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 from sparring.data import Samples, load
 from sparring.storage.files import write_json
 from sparring.training.inference import outputs_of

@@ -13,7 +13,7 @@ import torch
 import sparring
 from benchmarks.processes import watch_python
 from benchmarks.runs import part
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 from sparring.data import Samples, load
 from sparring.losses import contrastive
 from sparring.networks.convolution import FastConv2d

@@ -10,7 +10,7 @@ import torch
 
 import sparring
 from benchmarks.runs import finished_run, kept
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
 from sparring.networks.hub import hugging_face

@@ -16,7 +16,7 @@ from benchmarks.text_students import SST2_TEACHER
 from sparring import text
 from sparring.analysis.neighbours import neighbours
 from sparring.analysis.text_scores import bleu
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
 from sparring.networks.hub import hugging_face

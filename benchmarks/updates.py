@@ -8,7 +8,7 @@ import cyclopts
 import sparring
 from benchmarks.datasets import labels_of, parts
 from benchmarks.scoring import score
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 
 

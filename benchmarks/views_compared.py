@@ -8,7 +8,7 @@ import cyclopts
 
 import sparring
 from benchmarks.runs import finished_run, kept, part
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 
 SMALL = {"encoder": "resnet18-small-w16", "epochs": 4}
 

@@ -7,7 +7,7 @@ from functools import reduce
 import sparring
 from benchmarks.timing import floors
 from benchmarks.timing.cases import CASES, Case
-from sparring.cli.allocator import keep_freed_memory
+from sparring.cli.process import keep_freed_memory
 
 
 def verb(case: Case) -> list[floors.Work]:

@@ -41,7 +41,7 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self.random_state, self.device, self.options = random_state, device, options
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        limits = {"minutes": self.minutes, "steps": self.steps, "epochs": self.epochs}
+        limits: dict[str, Any] = {"minutes": self.minutes, "steps": self.steps, "epochs": self.epochs}
         if self.model is None:
             # A copy, since `pretrain` trains a given encoder in place, and a second fit must start afresh.
             options = copy.deepcopy(self.options or {})

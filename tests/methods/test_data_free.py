@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring.losses import distillation as losses
+from sparring.losses.distillation import log_odds
 from sparring.methods.belief import Belief
 from sparring.methods.degan import DeGAN
 from sparring.methods.distilling import Lesson
 from sparring.methods.impressions import Impressions
 from sparring.methods.inversion import Inversion
-from sparring.methods.text_transfer import log_odds
 from sparring.networks.teacher import Teacher
 from sparring.training.batches import Steps
 from sparring.training.clock import Clock

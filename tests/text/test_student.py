@@ -9,7 +9,8 @@ from torch import nn
 import sparring
 from sparring import SparringError
 from sparring.methods.text_transfer import TextTransfer
-from sparring.networks.bilstm import BiLSTM
+from sparring.methods.token_states import TokenStates
+from sparring.networks.bilstm import BiLSTM, DerivedTokens
 from sparring.training import loop
 
 SMALL = {"student": "bilstm-16-16", "batch_size": 32}
@@ -33,9 +34,8 @@ def test_a_few_labels_reach_the_student_through_the_teacher(tiny_bert, reviews, 
         data=reviews["x"],
         labelled=few,
         test=reviews,
-        teacher_epochs=30,
-        steps=80,
-        learning_rate=0.01,
+        teacher_epochs=80,
+        steps=200,
         **SMALL,
         **options,
     )
@@ -52,6 +52,41 @@ def test_the_teacher_is_asked_once_and_a_run_resumes(tiny_bert, reviews, stops_a
     assert len(asked) == 2 * len(set(asked)) >= 2 * len(set(reviews["x"]))
 
 
+def test_watched_states_line_up_with_their_tokens():
+    encoder, x = BiLSTM(20, 1, 6, 5), torch.tensor([[4, 9, 7, 3], [5, 8, 1, 1]])
+    with encoder.watched(x) as states:
+        encoder(x)
+    short = encoder.tokens(x[1, :2])
+    torch.testing.assert_close(states[0][1, :2], encoder.onward(short)[0])
+    torch.testing.assert_close(states[1][1, :2], encoder.backward(short.flip(0))[0].flip(0))
+
+
+def test_kept_token_states_are_the_main_components():
+    torch.manual_seed(0)
+    layers = list((torch.randn(20, 9, 3) @ torch.randn(3, 7 * 16)).unflatten(2, (7, 16)).unbind(2))
+    chosen, places, states = torch.rand(20, 9) < 0.8, torch.arange(180).view(20, 9), TokenStates(170, 16, 4)
+    states.fit(layers, chosen)
+    states.keep(layers, chosen, places)
+    kept = chosen & (places < 170)
+    plain, found = torch.cat([layers[depth][kept] for depth in (4, 5)], 1), states.kept[places[kept]].float()
+    assert torch.corrcoef(torch.stack([torch.pdist(plain), torch.pdist(found)]))[0, 1] > 0.999
+    assert not states.kept[places[~chosen & (places < 170)]].any()
+
+
+def test_the_saved_table_is_what_training_used(monkeypatch):
+    monkeypatch.setattr("sparring.networks.bilstm._SOURCE_DROPOUT", 0)
+    derived, table, x = DerivedTokens(torch.randn(30, 12), 4), nn.Embedding(30, 4), torch.randint(30, (3, 5))
+    derived.write_to(table)
+    torch.testing.assert_close(table(x), derived(x))
+
+
+def test_a_short_run_asks_only_about_what_it_can_learn_from(tiny_bert, reviews, monkeypatch):
+    asked, ask = [], TextTransfer.ask
+    monkeypatch.setattr(TextTransfer, "ask", lambda method, x: asked.append(len(x)) or ask(method, x))
+    sparring.distill(tiny_bert, data=reviews["x"], steps=1, **SMALL)
+    assert 0 < sum(asked) <= SMALL["batch_size"] < len(set(reviews["x"]))
+
+
 def test_stages_thaw_from_the_top(tiny_bert, reviews, monkeypatch):
     moved, step = [], loop.Trainer.step
 
@@ -60,6 +95,7 @@ def test_stages_thaw_from_the_top(tiny_bert, reviews, monkeypatch):
         parts = student.classifier.weight, student.encoder.onward.weight_hh_l0, student.encoder.tokens.weight
         before = [part.clone() for part in parts]
         loss = step(trainer)
+        trainer.method.settle()
         moved.append("".join(name for name, a, b in zip("hlt", before, parts, strict=True) if not a.equal(b)))
         return loss
 

@@ -18,14 +18,14 @@ from sparring.api.runs import Given, Job
 from sparring.api.sources import read_if_kept, read_unchanged, remembered
 from sparring.api.teachers import Opened, check_unchanged, open_again
 from sparring.data import InputSpec, Samples
+from sparring.data.parallel import seeded_rows
 from sparring.data.report import some
-from sparring.data.text.tokens import Ragged, text_spec, tokenised
+from sparring.data.text.tokens import Ragged, text_spec
 from sparring.errors import SparringError
 from sparring.methods.distilling import Lesson, made_up
 from sparring.methods.fine_tuning import FineTuning
 from sparring.methods.text_transfer import ASKED_AT_A_TIME, Targets, TextTransfer
 from sparring.model import Architecture, Model
-from sparring.networks.bilstm import BiLSTM
 from sparring.networks.hub import HubText
 from sparring.networks.teacher import Teacher
 from sparring.options import Distillation
@@ -40,10 +40,12 @@ from sparring.training.optimisation import Optimisation
 
 logger = logging.getLogger("sparring")
 
-_BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 3e-3, 30, (500, 10_000)
+_BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 0.02, 30, (500, 10_000)
 _TEACHER_BATCH, _TEACHER_EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
-# A run that is limited by steps makes up no more texts than its student can see this many times.
-_VISITS_TO_A_MADE_TEXT = 16
+# The teacher is asked about no more texts than the student can see this many times.
+_VISITS_TO_A_REAL_TEXT, _VISITS_TO_A_MADE_TEXT = 2, 16
+# On a CPU and on a GPU. It is generous, since the clock ends the asking.
+_MOST_SEEN_IN_A_MINUTE = 500_000, 5_000_000
 
 
 def plan(
@@ -76,12 +78,13 @@ def plan(
         _fine_tune(network, labelled, student.classes, epochs, options, started, device)
     teacher, tuned = Teacher(network, made_up(student, 3)), bool(new_head or epochs)
     size = options.batch_size or _BATCH_SIZE
-    lesson = Lesson(size, Optimisation("adamw", options.learning_rate or _RATE), 1, inner=False)
+    lesson = Lesson(size, Optimisation("muon", options.learning_rate or _RATE), 1, inner=False)
     per_epoch = math.ceil(len(data) / size)
     steps = int(np.clip(_EPOCHS * per_epoch, *_STEP_RANGE))
     planned = options.steps if options.steps is not None else (options.epochs or steps / per_epoch) * per_epoch
-    most_made = 10**9 if options.minutes else int(planned * size / _VISITS_TO_A_MADE_TEXT)
-    texts = [] if names == ("labels",) else [text for samples in (data, labelled) if samples for text in _ids(samples)]
+    seen = options.minutes * _MOST_SEEN_IN_A_MINUTE[device.type == "cuda"] if options.minutes else planned * size
+    most_real, most_made = math.ceil(seen / _VISITS_TO_A_REAL_TEXT), int(seen / _VISITS_TO_A_MADE_TEXT)
+    texts = [] if names == ("labels",) else [ids for each in (labelled, data) if each for ids in _ids(each, most_real)]
     queue = teacher_queue(texts, spec, most_made, options.seed) if texts else Ragged.of([])
     targets = Targets(names, options.schedule == "stages", bool(options.minutes))
     job = _job(
@@ -142,7 +145,7 @@ def _job(
     if labelled is not None:
         classes = item_targets(labelled, student.classes)
         known = (
-            Ragged.of(text for text, index in zip(_ids(labelled), classes, strict=True) if index >= 0),
+            Ragged.of(text for text, index in zip(_ids(labelled, len(labelled)), classes, strict=True) if index >= 0),
             classes[classes >= 0],
         )
     assessment = Assessment(student, teacher, test, device, trained=targets.names != ("labels",))
@@ -156,9 +159,12 @@ def _job(
     )
 
 
-def _ids(samples: Samples) -> list[list[int]]:
-    ragged = tokenised(samples.texts, samples.spec)
-    return [part.tolist() for part in np.split(ragged.tokens, ragged.starts[1:])]
+def _ids(samples: Samples, most: int) -> list[list[int]]:
+    """The tokens of each text, or of a seeded draw of the `most` that are needed."""
+    parts = np.array_split(rows := seeded_rows(len(samples), most), len(rows) // 1000 + 1)
+    padded = (ids for part in parts for ids in samples.batch(part).tolist())
+    assert samples.lengths is not None
+    return [ids[:length] for ids, length in zip(padded, samples.lengths[rows].tolist(), strict=True)]
 
 
 def _name_classes(network: HubText, labelled: Samples | None, options: Distillation) -> bool:
@@ -185,11 +191,8 @@ def _name_classes(network: HubText, labelled: Samples | None, options: Distillat
 
 def _student(spec: InputSpec, description: dict[str, Any], network: HubText, classes: list[Any]) -> Model:
     if not classes:
-        description = {"family": "projected", "inner": description, "width": network.network.config.hidden_size}
+        description = {"family": "projected", "inner": description, "width": network.width}
     student = Model(spec, Architecture(description))
-    for module in student.modules():
-        if isinstance(module, BiLSTM):
-            module.start_from(network.network.get_input_embeddings().weight.detach())
     return student.with_classifier(classes, student.encoder.embedding_width) if classes else student
 
 

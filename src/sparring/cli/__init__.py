@@ -12,8 +12,8 @@ from typing import Annotated
 import cyclopts
 from cyclopts import Parameter
 
-from sparring.cli.allocator import keep_freed_memory
 from sparring.cli.commands import app
+from sparring.cli.process import collect_seldom, keep_freed_memory
 from sparring.cli.text_commands import text
 from sparring.errors import SparringError
 
@@ -46,6 +46,7 @@ def _run(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     keep_freed_memory()
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a redirect on Windows could not hold most scripts
     logger, handler = logging.getLogger("sparring"), logging.StreamHandler()

@@ -18,6 +18,7 @@ FLAGS = Parameter(name="*", consume_multiple=True)
 app = App(
     name="sparring",
     help="Small, useful models from images, audio and sensor logs that nobody labelled.",
+    help_format="plaintext",  # Markdown takes a quarter of the time of --help to import
     default_parameter=Parameter(negative=()),
     result_action="return_value",
     suppress_keyboard_interrupt=False,

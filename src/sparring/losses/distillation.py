@@ -72,3 +72,11 @@ def dirichlet_targets(similarities: Tensor, classes: Tensor, scales: Tensor) -> 
     # Tiny concentrations underflow in float32.
     concentrations = (scales[:, None] * similarities[classes]).cpu().double() + 1e-4
     return torch.distributions.Dirichlet(concentrations).sample().float().to(similarities.device)
+
+
+def log_odds(logits: Tensor) -> Tensor:
+    """log(p / (1 - p)) for each class, without forming a p that may round to 1."""
+    top = logits.argmax(1, keepdim=True)
+    rest = logits.scatter(1, top, -torch.inf).logsumexp(1, keepdim=True)
+    logs = logits.log_softmax(1).scatter(1, top, -1.0)
+    return (logs - (-logs.exp()).log1p()).scatter(1, top, logits.gather(1, top) - rest)

@@ -1,9 +1,16 @@
 """A small bidirectional LSTM over tokens."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sparring.networks.encoder import Encoder
+from sparring.networks.taps import hooked
+
+_HIDDEN, _SOURCE_DROPOUT, _TOKENS_AT_A_TIME = 256, 0.2, 4096
 
 
 class BiLSTM(Encoder):
@@ -18,24 +25,58 @@ class BiLSTM(Encoder):
         self.dropout = nn.Dropout(dropout)
         self.width = self.embedding_width = 2 * hidden
 
+    def _reversed(self, rows: Tensor, x: Tensor) -> Tensor:
+        """The `rows` of the tokens `x`, with each text turned round and its padding still behind it."""
+        last = (x != self.pad).sum(1, keepdim=True) - 1
+        places = (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0)
+        firsts = x.shape[1] * torch.arange(x.shape[0], device=x.device)
+        return F.embedding(firsts[:, None] + places, rows.flatten(0, 1))
+
+    @contextmanager
+    def watched(self, x: Tensor) -> Iterator[list[Tensor]]:
+        """Call it on `x` within this. Afterwards the list holds each direction's state at each token."""
+        states: list[Tensor] = []
+        with hooked({0: self.onward, 1: self.backward}, lambda _, inputs, output: states.append(output[0])):
+            yield states
+        states[1] = self._reversed(states[1], x)
+
     def _states(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Of each direction, in the order that it reads."""
-        last = (x != self.pad).sum(1, keepdim=True) - 1
-        backwards = x.gather(1, (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0))
-        onward, backward = (self.dropout(self.tokens(each)) for each in (x, backwards))
-        return self.onward(onward)[0], self.backward(backward)[0]
+        embedded = self.dropout(self.tokens(x))
+        return self.onward(embedded)[0], self.backward(self._reversed(embedded, x))[0]
 
     def forward(self, x: Tensor) -> Tensor:
         # States lie in (-1, 1).
         padding = -2.0 * (x == self.pad).unsqueeze(2)
         return torch.cat([(states + padding).amax(1) for states in self._states(x)], 1)
 
-    def start_from(self, table: Tensor) -> None:
-        """Take the main components of a larger network's token embeddings."""
-        centred = nn.functional.normalize(table.float() - table.float().mean(0))
-        width = min(self.tokens.embedding_dim, table.shape[1])
-        components = centred @ torch.linalg.eigh(centred.T @ centred)[1][:, -width:]
-        self.tokens.weight.data[:, :width] = components[: self.tokens.num_embeddings] * (0.5 / components.std())
+
+class DerivedTokens(nn.Module):
+    """Token embeddings as a learned function of a larger network's, so that what is learned of a word carries over
+    to words like it that the data lacks."""
+
+    source: Tensor
+    centre: Tensor
+
+    def __init__(self, source: Tensor, width: int) -> None:
+        super().__init__()
+        self.register_buffer("source", source.detach(), persistent=False)
+        self.register_buffer("centre", self.source.mean(0), persistent=False)
+        self.direct = nn.Linear(source.shape[1], width)
+        self.bent = nn.Sequential(nn.Linear(source.shape[1], _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, width))
+
+    def _rows(self, tokens: Tensor, dropout: float) -> Tensor:
+        rows = F.dropout(F.normalize(self.source[tokens] - self.centre) * len(self.centre) ** 0.5, dropout)
+        return self.direct(rows) + self.bent(rows)
+
+    def forward(self, x: Tensor) -> Tensor:
+        tokens, places = x.unique(return_inverse=True)
+        return F.embedding(places, self._rows(tokens, _SOURCE_DROPOUT))
+
+    @torch.no_grad()
+    def write_to(self, table: nn.Embedding) -> None:
+        for tokens in torch.arange(table.num_embeddings, device=self.centre.device).split(_TOKENS_AT_A_TIME):
+            table.weight[tokens] = self._rows(tokens, 0)
 
 
 class SentenceCode(BiLSTM):

@@ -73,15 +73,27 @@ class HubText(nn.Module):
         self.tokenizer: str = tokenizer.backend_tokenizer.to_str()
         self.pad: int = tokenizer.pad_token_id
         self.most_tokens: int = tokenizer.model_max_length
+        self.width: int = network.config.hidden_size
+
+    @property
+    def token_table(self) -> Tensor:
+        return self.network.get_input_embeddings().weight
+
+    @contextmanager
+    def watched(self) -> Iterator[list[Tensor]]:
+        """After a call within it, the list holds the states of each layer, from the embeddings up."""
+        layers: list[Tensor] = []
+        with self.network.register_forward_hook(lambda _, inputs, output: layers.extend(output.hidden_states)):
+            yield layers
 
     def give_head(self, classes: list[Any]) -> None:
         """Replace its classifier, if any, by an untrained one."""
         self.network, self.classes = self.network.base_model, classes
-        self.head = nn.Linear(self.network.config.hidden_size, len(classes))  # type: ignore[assignment]
+        self.head = nn.Linear(self.width, len(classes))  # type: ignore[assignment]
 
     def forward(self, x: Tensor) -> Tensor:
         real = x != self.pad
-        output = self.network(input_ids=x, attention_mask=real.long())
+        output = self.network(input_ids=x, attention_mask=real.long(), output_hidden_states=True)
         if "logits" in output:
             return output.logits
         return self.head((output.last_hidden_state * real[..., None]).sum(1) / real.sum(1, keepdim=True))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from sparring.data import InputSpec
-from sparring.data.text.tokens import Ragged, tokenizer_of
+from sparring.data.text.tokens import Ragged, marks_of, tokenizer_of
 from sparring.errors import SparringError
 from sparring.methods.text_transfer import ASKED_AT_A_TIME
 from sparring.options import Distillation
 from sparring.views.phrases import rare_words, recombined
 
-_TOKEN_WIDTH, _HIDDEN, _DROPOUT = 64, 96, 0.2
+_TOKEN_WIDTH, _HIDDEN, _DROPOUT = 64, 80, 0.1
 _MADE_FOR_EACH_REAL, _MOST_MADE = 20, 300_000
 _SORTED_TOGETHER = 64 * ASKED_AT_A_TIME
 
@@ -21,7 +21,7 @@ def describe_student(name: str, spec: InputSpec) -> dict[str, Any]:
     sizes = re.fullmatch(r"auto|bilstm(?:-([1-9][0-9]{0,3})-([1-9][0-9]{0,3}))?", name)
     if not sizes:
         raise SparringError(
-            f"A student of text is bilstm, or bilstm-EMBEDDING-HIDDEN as in bilstm-64-96, not '{name}'."
+            f"A student of text is bilstm, or bilstm-EMBEDDING-HIDDEN as in bilstm-64-80, not '{name}'."
         )
     widths = {"token_width": int(sizes[1] or _TOKEN_WIDTH), "hidden": int(sizes[2] or _HIDDEN)}
     vocabulary = tokenizer_of(spec).get_vocab_size()
@@ -41,10 +41,8 @@ def target_names(options: Distillation, classifies: bool, labelled: bool) -> tup
 def teacher_queue(texts: list[list[int]], spec: InputSpec, most_made: int, seed: int) -> Ragged:
     """The real texts, then rare words, then made-up texts. Neighbours have one length, so that none is padded."""
     rng, tokenizer = np.random.default_rng(seed), tokenizer_of(spec)
-    marked = tokenizer.encode("a")
-    opening = marked.special_tokens_mask.index(0)
-    closing = marked.special_tokens_mask[::-1].index(0)
-    before, after = marked.ids[:opening], marked.ids[len(marked) - closing :]
+    before, after = marks_of(spec)
+    opening, closing = len(before), len(after)
     real = list(dict.fromkeys(tuple(texts[row]) for row in rng.permutation(len(texts))))
     bodies = [np.array(text[opening : len(text) - closing], np.int64) for text in real]
     count, room = min(_MADE_FOR_EACH_REAL * len(real), _MOST_MADE, most_made), spec.shape[0] - opening - closing

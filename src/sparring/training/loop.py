@@ -103,6 +103,7 @@ class Trainer:
             raise KeyboardInterrupt
 
     def _save_if_finite(self, save: Callable[[], None]) -> None:
+        self.method.settle()
         if not all(tensor.isfinite().all() for tensor in self.method.state_dict().values()):
             raise self._diverged()
         save()

@@ -49,6 +49,9 @@ class Method(nn.Module):
         """The calls, each a module and a name, that may run in lower precision and compiled."""
         return []
 
+    def settle(self) -> None:
+        """Bring the model up to date with what has been learned. It is called before each save."""
+
     def metrics(self) -> dict[str, float]:
         """Figures to log beside the loss."""
         return {}

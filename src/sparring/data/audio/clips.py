@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, padded, piece_count
+from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, mono, padded, piece_count
 from sparring.data.cache import Writer
 from sparring.data.parallel import decode_each, some_of, survey
 from sparring.data.request import Decoded, Request
@@ -99,6 +99,11 @@ def _rate_and_length(path: Path) -> tuple[int, float]:
         return sound.samplerate, sound.frames / sound.samplerate
 
 
+def _power(wave: np.ndarray) -> float:
+    centred = wave - wave.sum() / max(len(wave), 1)
+    return float(np.einsum("i,i", centred, centred)) / max(len(wave), 1)
+
+
 def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
     """Only one piece of the sound is in memory at a time."""
     import soxr
@@ -115,14 +120,14 @@ def _decode(path: Path, spec: InputSpec, log_mel: Any) -> Clip:
             block = sound.read(end - start, dtype="float32", always_2d=True)
             if not len(block):
                 break
-            if not (known := np.abs(block) < LOUDEST).all():
-                block[~known] = 0
+            if not -LOUDEST < block.min() <= block.max() < LOUDEST:
+                block[~(np.abs(block) < LOUDEST)] = 0
                 clip.notes.add("NaN and infinite samples are replaced by silence")
-            wave = block.mean(axis=1)
+            wave = mono(block)
             if own_rate != rate:
-                energy += float(wave.var()) * len(wave)
+                energy += _power(wave) * len(wave)
                 wave = soxr.resample(wave, own_rate, rate)
-                kept += float(wave.var()) * len(block) if len(wave) else 0
+                kept += _power(wave) * len(block)
             clip.pictures.append(log_mel(torch.from_numpy(padded(wave, spec))[None])[0].numpy())
             clip.spans.append((start / own_rate, (start + len(block)) / own_rate))
     if not clip.pictures:

@@ -6,6 +6,8 @@ from pathlib import Path
 import soundfile
 import soxr
 
+from sparring.data.audio.pieces import mono
+
 _RATE, _MOST_SECONDS = 16_000, 5
 
 
@@ -15,7 +17,7 @@ def excerpt(path: Path, start: float, end: float) -> bytes | None:
         with path.open("rb") as stream, soundfile.SoundFile(stream) as sound:
             sound.seek(int(start * sound.samplerate))
             block = sound.read(int(min(end - start, _MOST_SECONDS) * sound.samplerate), "float32", always_2d=True)
-            wave = soxr.resample(block.mean(1), sound.samplerate, _RATE)
+            wave = soxr.resample(mono(block), sound.samplerate, _RATE)
         peak = abs(wave).max(initial=1e-6)
         if not peak < float("inf"):
             return None

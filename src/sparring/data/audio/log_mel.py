@@ -49,7 +49,8 @@ class LogMel(nn.Module):
         """With a frame for each hop."""
         padding = "reflect" if self.paper else "constant"
         bins = torch.stft(waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True)
-        power = (self.filters @ torch.view_as_real(bins).square().sum(-1)).unsqueeze(1)
+        real, imaginary = torch.view_as_real(bins).square().unbind(-1)
+        power = (self.filters @ (real + imaginary)).unsqueeze(1)
         if not self.paper:
             # Not `power + FLOOR_POWER`: the ONNX optimiser takes so small an addend for zero.
             return 10 * (torch.log10(power / FLOOR_POWER + 1) + math.log10(FLOOR_POWER))

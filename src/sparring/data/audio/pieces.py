@@ -42,6 +42,11 @@ def window_samples(spec: InputSpec) -> int:
     return PAPER_SAMPLES if spec.span is None else round(spec.span * (spec.rate or 1))
 
 
+def mono(block: np.ndarray) -> np.ndarray:
+    """The mean of (frames, channels). `mean` over so short an axis is ten times slower."""
+    return sum(block.T[1:], block[:, 0]) / block.shape[1]
+
+
 def padded(wave: np.ndarray, spec: InputSpec) -> np.ndarray:
     """A short piece in the middle of a window of silence; the published front end puts it first."""
     missing = max(window_samples(spec) - len(wave), 0)

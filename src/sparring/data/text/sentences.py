@@ -22,7 +22,6 @@ _DELIMITERS = "\t;,"
 _TITLE_ROWS = 10
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _NOT_WORDS = re.compile(rb"true|false|nan|null|none|inf|[^a-z\x80-\xff]")
-_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def looks_like_text(file: File) -> bool:
@@ -71,7 +70,8 @@ def from_files(request: Request) -> pd.DataFrame:
 
 
 def _clean(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text[:LONGEST_TEXT].split())).encode("utf-8", "replace").decode()
+    text = " ".join(text[:LONGEST_TEXT].split())
+    return text if text.isascii() else unicodedata.normalize("NFC", text).encode("utf-8", "replace").decode()
 
 
 def _read(file: File, request: Request) -> pd.DataFrame:
@@ -117,7 +117,8 @@ def _parsed(file: File, wanted: set[str], request: Request) -> pd.DataFrame | li
         raise SparringError("it is not a text file")
     if suffix in (".jsonl", ".ndjson", ".json"):
         return pd.read_json(io.StringIO(content), lines=content.lstrip()[:1] != "[", dtype=False)
-    lines, is_table = _LINE_END.split(content.rstrip()), suffix in (".csv", ".tsv", ".tab")
+    lines = content.rstrip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    is_table = suffix in (".csv", ".tsv", ".tab")
     for index, line in enumerate(lines[:_TITLE_ROWS]):
         delimiter = max(_DELIMITERS, key=line.count)
         header = [name.strip(' "') for name in line.split(delimiter)]

@@ -52,6 +52,14 @@ def tokenizer_of(spec: InputSpec) -> Any:
     return tokenizer
 
 
+@lru_cache(4)
+def marks_of(spec: InputSpec) -> tuple[list[int], list[int]]:
+    """The tokens that the tokenizer puts before and after every text."""
+    marked = tokenizer_of(spec).encode("a")
+    opening, closing = marked.special_tokens_mask.index(0), marked.special_tokens_mask[::-1].index(0)
+    return marked.ids[:opening], marked.ids[len(marked) - closing :]
+
+
 def text_spec(tokenizer: str | None, most_tokens: int, pad: int = PAD) -> InputSpec:
     return InputSpec("text", (most_tokens,), (), (), tokenizer=tokenizer, pad=pad)
 
@@ -85,7 +93,7 @@ def read(request: Request, source: Any = None) -> Decoded:
     else:
         table = from_strings(source["x"], source.get("y")) if isinstance(source, Mapping) else from_strings(source)
     spec, texts = request.spec or text_spec(None, 1), table["text"].tolist()
-    ragged = tokenised(texts, spec) if spec.tokenizer else Ragged.of([0] for _ in texts)
+    ragged = tokenised(texts, spec) if spec.tokenizer else Ragged(*np.ones((3, len(texts)), int))
     if spec.tokenizer and (cut := ragged.lengths >= spec.shape[0]).any():
         request.report.note(f"Only the first {spec.shape[0]} tokens of a long text are read", *table["id"][cut])
     content = hashlib.sha256("\n".join(texts).encode()).hexdigest()

@@ -1,10 +1,13 @@
-"""A process-wide setting that only the command makes, never the library."""
+"""Process-wide settings that only the command makes, never the library."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _NEVER = -1
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def keep_freed_memory() -> None:
@@ -13,3 +16,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, _NEVER)
+
+
+def collect_seldom() -> None:
+    """Otherwise Python searches PyTorch's modules for cycles many times as they load, and again at exit."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
