@@ -19,7 +19,6 @@ from sparring.losses import contrastive
 from sparring.networks.convolution import FastConv2d
 from sparring.options import Pretraining
 from sparring.recipes.recipe import pretraining
-from sparring.storage.run_folder import RunFolder
 from sparring.training.batches import Batches
 from sparring.training.clock import Clock
 from sparring.training.loop import Trainer
@@ -66,7 +65,7 @@ def default_step(source: Path) -> str:
         began = time.time()
         watch_python("-m", "sparring", "pretrain", source, "--out", run, "--steps", 1, "--no-report")
         # The config is the last thing that is written before the first step.
-        first_step = (RunFolder(Path(run)).path / "config.json").stat().st_mtime - began
+        first_step = (Path(run) / "config.json").stat().st_mtime - began
     return (
         f"step {took['plain']:.0f} ms ({took['direct']:.0f} with direct convolutions), "
         f"viewmaker +{took['learned'] / took['plain'] - 1:.0%}, data {took['data'] / took['plain']:.1%}, "

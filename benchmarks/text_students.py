@@ -39,7 +39,7 @@ def compress(data: Path, work: Path, *, minutes: float = 30) -> None:
         # The same tokenising and batches of one length for both.
         for part in (texts[:64], texts):
             started = time.perf_counter()
-            said = outputs_of(network, load(part, spec=student.spec), torch.device("cpu")).argmax(1)
+            said = outputs_of(network, load(part, spec=student.spec), torch.device("cpu"), thread_safe=True).argmax(1)
         speeds[name] = len(texts) / (time.perf_counter() - started)
         print(f"{name}: {100 * (said == test['label']).mean():.1f}%, {speeds[name]:,.0f} sentences/s", flush=True)
     size = sum(path.stat().st_size for path in run.glob("model.*"))

@@ -27,6 +27,10 @@ TRAINED, HELD_OUT, EDITED, EXAMPLES = 60_000, 2000, 150, 100
 app = cyclopts.App()
 
 
+def _arms(steps: int) -> dict[str, dict[str, Any]]:
+    return {"denoising": {"steps": steps}, "no noise": {"steps": steps, "noise": 0}, "untrained": {"steps": 0}}
+
+
 def _yelp(data: Path, work: Path) -> tuple[Path, list[str], dict[str, bool]]:
     """A file of distinct sentences of 3 to 10 words to train on, held-out ones, and whether each is positive."""
     positive: dict[str, bool] = {}
@@ -68,9 +72,8 @@ def _flips(model: Any, train: Path, held_out: list[str], positive: dict[str, boo
 def autoencoder(data: Path, work: Path, *, steps: int = 700, seeds: int = 3, flips: bool = True) -> None:
     """Print neighbour recall and reconstruction BLEU, and for the first seed sentiment flips against BLEU."""
     train, held_out, positive = _yelp(data, work)
-    arms = {"denoising": {"steps": steps}, "no noise": {"steps": steps, "noise": 0}, "untrained": {"steps": 0}}
     for seed in range(seeds):
-        for arm, options in arms.items():
+        for arm, options in _arms(steps).items():
             run = work / f"autoencoder {arm} {options['steps']} steps {seed}"
             model = finished_run(text.autoencoder, train, run, seed=seed, no_report=True, **options)
             recall, score = _neighbour_recall(model, held_out), bleu(text.reconstruct(model, held_out), held_out)
@@ -85,11 +88,7 @@ def autoencoder(data: Path, work: Path, *, steps: int = 700, seeds: int = 3, fli
 @app.command
 def toy(*, steps: int = 200, seeds: int = 3) -> None:
     """Five random 50-bit centres, with 100 noisy copies each. Print the purity of five neighbours in a 2-D code."""
-    for arm, options in {
-        "denoising": {"steps": steps},
-        "no noise": {"steps": steps, "noise": 0},
-        "untrained": {"steps": 0},
-    }.items():
+    for arm, options in _arms(steps).items():
         found = []
         for seed in range(seeds):
             rng, clusters = np.random.default_rng(seed), np.arange(500) % 5

@@ -34,8 +34,16 @@ def _row(index: int, case: Case, start: float, python: bool) -> str:
         with tempfile.TemporaryDirectory(dir=".") as empty:
             return watch_python("-m", *arguments, environment={"SPARRING_CACHE": empty} if case.verb == "check" else {})
 
+    def floor_seconds() -> float:
+        return float(watch_python("-m", "benchmarks.timing.child", "floor", index).output)
+
+    for path in Path(case.data).rglob("*.*") if case.verb == "check" else ():
+        path.read_bytes()  # so that no one waits for the disk
+    # A floor fills the cache for its model's spec, so it goes first unless it replays the command's run.
+    replays = any(name == "passes" for name, *_ in case.floor)
+    floor = 0.0 if replays else floor_seconds()
     _, *command = timed("sparring", *_flags(case))
-    floor = float(watch_python("-m", "benchmarks.timing.child", "floor", index).output)
+    floor = floor_seconds() if replays else floor
     cells = [f"`{case.verb}`", case.data, _cells(*command, start + floor)]
     if python:
         printed, _, megabytes = timed("benchmarks.timing.child", "verb", index)
@@ -65,7 +73,9 @@ def main(work: Path, *, only: str = "", python: bool = True) -> None:
             sparring.check(case.data, **case.options)  # the other verbs are timed on cached data
     for flag in ("--help", "pretrain --help", "cache"):
         print(f"sparring {flag}: {_quickest('-m', 'sparring', *flag.split()):.2f} s")
-    bare, with_torch = _quickest("-c", "import numpy"), _quickest("-c", "import torch")
+    bare, with_torch = (
+        _quickest("-c", f"import gc; gc.disable(); import {name}; gc.freeze()") for name in ("numpy", "torch")
+    )
     print(f"import numpy: {bare:.2f} s\nimport torch: {with_torch:.2f} s\n\n{_HEADER}\n{'|---' * 10}|")
     for index, case in cases.items():
         print(_row(index, case, bare if case.verb == "check" else with_torch, python), flush=True)

@@ -7,7 +7,7 @@ from functools import reduce
 import sparring
 from benchmarks.timing import floors
 from benchmarks.timing.cases import CASES, Case
-from sparring.cli.process import keep_freed_memory
+from sparring.cli.process import collect_seldom, keep_freed_memory
 
 
 def verb(case: Case) -> list[floors.Work]:
@@ -18,6 +18,7 @@ def verb(case: Case) -> list[floors.Work]:
 
 def floor(case: Case) -> list[floors.Work]:
     keep_freed_memory()
+    collect_seldom()
     return [getattr(floors, name)(*arguments) for name, *arguments in case.floor]
 
 

@@ -63,13 +63,15 @@ def forward(model: str, data: str, most: int | None = None) -> Work:
     import torch
 
     from sparring.data import load
+    from sparring.training.inference import batch_size_for, on_all_cores
 
     network = sparring.load(model)
     samples = load(data, spec=network.spec)
     order = np.arange(len(samples))[:most] if samples.lengths is None else np.argsort(samples.lengths)
-    parts = np.array_split(order, -(-len(order) // _BATCH))
+    parts = np.array_split(order, -(-len(order) // batch_size_for(samples)))
     batches = [samples.batch(part) for part in parts] if samples.texts else [samples.batch(parts[0])] * len(parts)
-    return torch.no_grad()(lambda: [len(network.embed(torch.from_numpy(batch))) for batch in batches])
+    work = torch.no_grad()(lambda batch: len(network.embed(torch.from_numpy(batch))))
+    return lambda: list(on_all_cores(work, batches))
 
 
 def fitting(model: str, data: str) -> Work:
@@ -94,9 +96,17 @@ def passes(run: str) -> Work:
     cpu, folder = torch.device("cpu"), RunFolder(Path(run))
     job = reopened(sparring.load(run), Given(None, None, cpu, folder, folder.load_checkpoint()))
     method, steps = job.build_method().train(), job.model.info["steps"]
-    method.optimisers()
+    learners = {
+        name: [p for group in each.param_groups for p in group["params"]] for name, each in method.optimisers().items()
+    }
     batches = [job.batches.at(step, cpu)._replace(fraction=step / steps) for step in range(steps)]
-    return lambda: [update.loss.backward() for batch in batches for update in method.updates(batch)]
+
+    def work() -> None:
+        for batch in batches:
+            for loss, names, _ in method.updates(batch):
+                loss.backward(inputs=[p for name in names or learners for p in learners[name]])
+
+    return work
 
 
 def writing(model: str, count: int) -> Work:

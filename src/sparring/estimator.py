@@ -1,11 +1,12 @@
 """Sparring as a scikit-learn transformer."""
 
 import copy
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from sparring.api.embedding import embed
 from sparring.api.models import open_model
@@ -22,7 +23,7 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     Args:
         model: A model or its folder, to use as it is. `fit` then trains nothing.
         minutes, steps, epochs: At most one limit on the training.
-        random_state: The seed.
+        random_state: The seed, or `None` or a `RandomState` to draw one.
         options: Any others of `pretrain`, such as `{"encoder": "resnet18"}`.
     """
 
@@ -33,7 +34,7 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         minutes: float | None = None,
         steps: int | None = None,
         epochs: float | None = None,
-        random_state: int = 0,
+        random_state: Any = 0,
         device: str = "auto",
         options: dict[str, Any] | None = None,
     ) -> None:
@@ -42,10 +43,13 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         limits: dict[str, Any] = {"minutes": self.minutes, "steps": self.steps, "epochs": self.epochs}
+        samples = self._samples(X, fitting=True)
         if self.model is None:
             # A copy, since `pretrain` trains a given encoder in place, and a second fit must start afresh.
             options = copy.deepcopy(self.options or {})
-            self.model_ = pretrain(self._samples(X), **limits, seed=self.random_state, device=self.device, **options)
+            given = self.random_state
+            seed = int(given if isinstance(given, Integral) else check_random_state(given).randint(2**31))
+            self.model_ = pretrain(samples, **limits, seed=seed, device=self.device, **options)
         elif any(limit is not None for limit in limits.values()):
             raise SparringError('A given model is used as it is. To train it further, pass options={"init": model}.')
         else:
@@ -56,8 +60,10 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         reading = {name: value for name, value in (self.options or {}).items() if hasattr(Reading, name)}
-        return np.asarray(embed(self.model_, self._samples(X), device=self.device, **reading))
+        return np.asarray(embed(self.model_, self._samples(X, fitting=False), device=self.device, **reading))
 
-    @staticmethod
-    def _samples(X: Any) -> Any:
-        return np.asarray(X)[:, None] if getattr(X, "ndim", None) == 2 else X
+    def _samples(self, X: Any, fitting: bool) -> Any:
+        rows_of_numbers = isinstance(X, list) and X and isinstance(X[0], list) and np.ndim(X[0]) == 1
+        if not (rows_of_numbers or getattr(X, "ndim", None) == 2):
+            return X
+        return validate_data(self, X, reset=fitting, ensure_all_finite=False)[:, None]

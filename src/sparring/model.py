@@ -43,6 +43,11 @@ class Model(Saved):
     def classes(self) -> list[Any]:
         return self.architecture.classes
 
+    @property
+    def thread_safe(self) -> bool:
+        """Whether it may run on several batches at once. A user's own module may keep state."""
+        return bool(self.architecture.encoder["family"] != "custom")
+
     def embed(self, x: Tensor) -> Tensor:
         return self.encoder.embed(self.standardise(x))
 

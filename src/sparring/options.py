@@ -19,8 +19,6 @@ class Running(Reading):
 
     device: str = "auto"
     """`cpu`, `cuda` or `mps`; `auto` takes the fastest at hand."""
-    overwrite: bool = False
-    """Replace an existing output."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -28,6 +26,12 @@ class Running(Reading):
             choices = get_args(field.type) if get_origin(field.type) is Literal else None
             if choices and getattr(self, field.name) not in choices:
                 raise SparringError(f"{_flag(field.name)} must be one of: {', '.join(choices)}.")
+
+    def refuse(self, *names: str, unless: str) -> None:
+        """For options that would have no effect: stop if any is set."""
+        for field in fields(self):
+            if field.name in names and getattr(self, field.name) != field.default:
+                raise SparringError(f"{_flag(field.name)} applies only to {unless}.")
 
     def _require(self, at_least: float, *names: str, most: float = math.inf) -> None:
         for name in names:
@@ -38,7 +42,15 @@ class Running(Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Embedding(Running):
+class Writing(Running):
+    """What every verb with an `out` takes."""
+
+    overwrite: bool = False
+    """Replace an existing output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(Writing):
     """Options of `embed` and `predict`."""
 
     per_window: bool = False
@@ -46,7 +58,7 @@ class Embedding(Running):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Probing(Running):
+class Probing(Writing):
     """Options of `probe`."""
 
     test_labels: Path | None = None
@@ -64,6 +76,8 @@ class Probing(Running):
         super().__post_init__()
         self._require(1, "labels_per_class", "epochs")
         self._require(0, "seed", most=2**32 - 1)
+        if self.protocol != "paper":
+            self.refuse("epochs", unless="--protocol paper")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +95,7 @@ class Reporting(Running):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparing(Running):
+class Comparing(Writing):
     """Options of `compare`."""
 
     layers: tuple[str, ...] = ()
@@ -103,7 +117,7 @@ class Comparing(Running):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limited(Running):
+class Limited(Writing):
     """What every verb that trains takes. With no limit, the run picks its length from the data."""
 
     minutes: float | None = None
@@ -133,6 +147,9 @@ class Limited(Running):
         self._require(2, "batch_size")
         if self.tensorboard:
             need("tensorboard", "tensorboard")
+
+    def rate_or(self, usual: float) -> float:
+        return usual if self.learning_rate is None else self.learning_rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,6 +212,8 @@ class Pretraining(Training):
             self._require(0, "budget")
         if self.views == "expert" and self.budget is not None:
             raise SparringError("--budget does not apply to --views expert.")
+        if self.views == "expert" or self.budget == 0:
+            self.refuse("norm", unless="views that have a budget")
         if self.asks_for_viewmaker and (self.views in ("expert", "noise") or self.budget == 0):
             raise SparringError("The viewmaker's options do not apply to --views expert, --views noise or --budget 0.")
         if self.viewmaker == "levels" and (self.network_options or self.preset == "paper"):
@@ -224,7 +243,7 @@ class Distillation(Limited):
     method: Literal["auto", "inversion", "impressions", "belief", "degan", "uniform", "gaussian"] = "auto"
     """How to do without data. `auto` is `inversion`, or `degan` with `--proxy`; the two kinds of noise are controls."""
     student: str = "auto"
-    """Any name that `--encoder` takes. `auto` is the default encoder, narrowed to a tenth of the teacher's size."""
+    """An `--encoder` name, or for text `bilstm-E-H`. `auto` is the default one, at a tenth of the teacher's size."""
     input_shape: tuple[int, ...] | None = None
     """CHANNELS HEIGHT WIDTH, or CHANNELS TIME, for a teacher that does not say what it takes."""
     classes: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ def progress(title: str, enabled: bool = True) -> Iterator[Callable[..., None]]:
             return
         left = (1 - fraction) * (now - first[0]) / (fraction - first[1])
         text = f"about {spoken_duration(left)} left  {detail}".rstrip()
-        if in_terminal():
+        if bar or in_terminal():
             bar = bar or stack.enter_context(_bar(title))
             bar(fraction, text)
         else:

@@ -66,6 +66,8 @@ class Playing(Limited):
         super().__post_init__()
         self._require(1, "teacher_steps", "imitation_steps")
         self._require(0, "supervision")
+        if self.arm in ("gumbel", "sil"):
+            self.refuse("supervision", unless="the arms s2p and ssil")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,4 +84,6 @@ class Translating(Playing):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(0, "pretraining", most=1)
+        if self.init is not None:
+            self.refuse("pretraining", "width", unless="new agents, not to --init")
         self._require(2, "width", most=4096)

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 import sparring
 from sparring import Embedder, SparringError, progress
@@ -146,3 +146,48 @@ def test_a_missing_extra_names_its_install_command(waves, tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(SparringError, match=r'pip install "sparring\[onnx\]"'):
         sparring.export(sparring.pretrain(waves["x"], steps=0), tmp_path / "model.onnx")
+
+
+def test_class_names_reach_through_a_subset_and_minus_one_is_no_label(waves):
+    dataset = Items(zip(waves["x"], [1, 0, -1] * 16, strict=True), ["walk", "run"])
+    assert load(Subset(dataset, [0, 1, 2])).table()["label"].fillna("none").tolist() == ["run", "walk", "none"]
+    with pytest.raises(SparringError, match="different classes"):
+        load(dataset + Items(dataset.items, ["run", "sit"]))
+
+
+def test_items_as_other_libraries_give_them(waves, stripes):
+    assert load([(torch.from_numpy(x),) for x in waves["x"]]).spec.kind == "series"
+    targets = [{"boxes": []}, [1, [2]], np.eye(3)[2], torch.zeros(4, 4)]
+    assert load(Items(zip(waves["x"], targets, strict=False))).table()["label"].fillna(-9).tolist() == [-9, -9, 2, -9]
+    grey = load([{"image": x[0], "fine_label": 3, "group": row % 2} for row, x in enumerate(stripes["x"])])
+    assert grey.spec.shape == (1, 16, 16) and grey.summary()["labels"] == {"3": 32} and grey.summary()["groups"] == 2
+
+
+def test_a_run_on_random_transforms_resumes(waves, stops_and_resumes, caplog):
+    class Noisy(Items):
+        def __getitem__(self, index):
+            return torch.from_numpy(self.items[index]) + torch.rand(())
+
+    stops_and_resumes(lambda out: sparring.pretrain(Noisy(waves["x"]), out, steps=3), 1, data=Noisy(waves["x"]))
+    assert "drawn only once" in caplog.text
+
+
+def test_the_embedder_refuses_reordered_columns(waves):
+    table = pd.DataFrame(waves["x"][:, 0]).add_prefix("t")
+    embedder = Embedder(steps=0, random_state=None).fit(table)
+    with pytest.raises(ValueError, match="same order"):
+        embedder.transform(table.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [
+        (sparring.pretrain, {"views": "expert", "norm": "l2"}),
+        (lambda x, **options: sparring.probe(nn.Flatten(), x, **options), {"epochs": 5}),
+        (lambda x, **options: sparring.distill(nn.Flatten(), data=x, **options), {"max_tokens": 9}),
+        (lambda x, **options: sparring.text.lewis(**options), {"supervision": 2}),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(waves, verb, options):
+    with pytest.raises(SparringError, match="applies only to"):
+        verb(waves, **options)

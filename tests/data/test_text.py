@@ -102,3 +102,10 @@ def test_tokens_decode_to_the_text_in_any_script(texts):
     clean = [" ".join(text.split()) for text in texts]
     samples = load(texts, spec=learned_spec(clean, 4, 64))
     assert tokenizer_of(samples.spec).decode_batch(samples.batch(slice(None)).tolist()) == clean
+
+
+def test_a_pandas_table_and_a_folder_of_json_lines(tmp_path):
+    table = pd.DataFrame({"stars": [5, 1], "review": ["lovely food", "cold room"], "labels": ["good", "bad"]})
+    table.to_json(tmp_path / "reviews.jsonl", orient="records", lines=True)
+    for samples in (load(table, spec=text_spec(None, 1)), load(tmp_path)):
+        assert samples.texts == ["lovely food", "cold room"] and samples.table()["label"].tolist() == ["good", "bad"]

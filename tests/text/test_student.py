@@ -10,7 +10,8 @@ import sparring
 from sparring import SparringError
 from sparring.methods.text_transfer import TextTransfer
 from sparring.methods.token_states import TokenStates
-from sparring.networks.bilstm import BiLSTM, DerivedTokens
+from sparring.networks.bilstm import BiLSTM
+from sparring.networks.derived_tokens import DerivedTokens
 from sparring.training import loop
 
 SMALL = {"student": "bilstm-16-16", "batch_size": 32}
@@ -74,7 +75,7 @@ def test_kept_token_states_are_the_main_components():
 
 
 def test_the_saved_table_is_what_training_used(monkeypatch):
-    monkeypatch.setattr("sparring.networks.bilstm._SOURCE_DROPOUT", 0)
+    monkeypatch.setattr("sparring.networks.derived_tokens._SOURCE_DROPOUT", 0)
     derived, table, x = DerivedTokens(torch.randn(30, 12), 4), nn.Embedding(30, 4), torch.randint(30, (3, 5))
     derived.write_to(table)
     torch.testing.assert_close(table(x), derived(x))

@@ -9,12 +9,13 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, normalize
 
+from sparring.data.draws import seeded_rows
 from sparring.errors import SparringError
 
 Split = tuple[np.ndarray, np.ndarray]
 
 _FOLDS = 5
-_ENOUGH_SCORED = 2000
+_ENOUGH_SCORED, _MOST_SCORED = 2000, 5000
 
 
 def fit_linear(features: np.ndarray, targets: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +52,7 @@ def limit_per_class(rows: np.ndarray, targets: np.ndarray, most: int | None, see
 
 
 def held_out_splits(rows: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int) -> list[Split]:
-    """Folds of a five-fold split of `rows`, as many as it takes to score 2,000 of them."""
+    """Folds of a five-fold split of `rows`, as many as it takes to score 2,000 of them; at most 5,000 of a fold."""
     targets, groups = targets[rows], groups[rows]
     group_count = len(np.unique(groups))
     folds = min(_FOLDS, group_count, np.bincount(targets).max())
@@ -63,7 +64,7 @@ def held_out_splits(rows: np.ndarray, targets: np.ndarray, groups: np.ndarray, s
             for fit, scored in splitter.split(rows, targets, groups if grouped else None):
                 scorable = len(np.unique(targets[fit])) > 1 and np.isin(targets[scored], targets[fit]).any()
                 if scorable and sum(len(split[1]) for split in splits) < _ENOUGH_SCORED:
-                    splits.append((rows[fit], rows[scored]))
+                    splits.append((rows[fit], rows[scored[seeded_rows(len(scored), _MOST_SCORED)]]))
     if not splits:
         raise SparringError(
             f"The labels lie in {group_count} recording(s), group(s) or file(s), too few to hold some out and "

@@ -9,6 +9,7 @@ import torch
 from sparring.errors import SparringError
 
 LIVE_SHARE = 1e-4
+_COLLAPSED_RANK = 1.5
 _ROWS_AT_A_TIME = 4096
 
 
@@ -29,6 +30,11 @@ class Spectrum:
         spreads = np.sqrt(self.values[self.values > 0])
         shares = spreads / spreads.sum()
         return float(np.exp(-(shares * np.log(shares)).sum())) if len(shares) else 0.0
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether enough samples differ along one direction at most."""
+        return self.samples >= 8 and self.effective_rank < _COLLAPSED_RANK
 
     def to_json(self) -> dict[str, Any]:
         figures = {"live": self.live, "effective_rank": round(self.effective_rank, 2)}

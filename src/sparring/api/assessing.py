@@ -8,7 +8,7 @@ import torch
 from sparring.analysis.labels import UNLABELLED, item_targets
 from sparring.analysis.latency import seconds_a_call
 from sparring.data import Samples
-from sparring.data.parallel import seeded_rows
+from sparring.data.draws import seeded_rows
 from sparring.methods.distilling import centred_cosine, made_up
 from sparring.model import Model
 from sparring.networks.taps import Taps

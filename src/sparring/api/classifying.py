@@ -83,7 +83,7 @@ def _logits(classifier: Model, samples: Samples, options: Running, **which: Any)
         raise SparringError(f"This classifier takes samples of shape {classifier.spec.shape} only.")
     device = choose_device(options.device)
     with evaluating(classifier, device):
-        return outputs_of(classifier, samples, device, **which)
+        return outputs_of(classifier, samples, device, thread_safe=classifier.thread_safe, **which)
 
 
 def _percent(part: int, whole: int) -> float | None:

@@ -19,7 +19,7 @@ from sparring.data.images.fitting import LONGEST_SIDE
 from sparring.errors import SparringError
 from sparring.methods.distilling import made_up, tapped
 from sparring.model import Model
-from sparring.networks.hub import HubText
+from sparring.networks.hub_text import HubText
 from sparring.networks.inheritance import inherit
 from sparring.networks.taps import Taps
 from sparring.networks.teacher import Teacher, operations
@@ -67,6 +67,7 @@ def distill(
         elif labelled is not None or chosen.loss in ("hard", "labels"):
             raise SparringError("--labelled, --loss hard and --loss labels are for a teacher that reads text.")
         else:
+            chosen.refuse("schedule", "teacher_epochs", "max_tokens", unless="a teacher that reads text")
             job = _plan(opened, method, proxy if data is None else data, test, chosen, device)
         return start(job, chosen, started, device, folder)
 
@@ -168,6 +169,7 @@ def _student(opened: Opened, teacher: Teacher, spec: InputSpec, options: Distill
     if opened.is_encoder and (not has_data or options.loss == "logits"):
         raise SparringError("The teacher returns no logits: it is an encoder. Give --data to distil its features.")
     if opened.is_encoder or options.loss == "features":
+        options.refuse("classes", unless="a student that classifies")
         last = None if opened.is_encoder else Taps(teacher.network, _example(spec)).last_linear
         classes, width = [], last.in_features if last else width
     elif teacher.width < 2:

@@ -23,7 +23,9 @@ def embed(model: ModelLike, data: Data, out: Location | None = None, **options: 
     device = choose_device(chosen.device)
     opened, samples = model_and_samples(model, data, chosen)
     with evaluating(opened, device):
-        embeddings = outputs_of(opened.embed, samples, device, per_window=chosen.per_window)
+        embeddings = outputs_of(
+            opened.embed, samples, device, per_window=chosen.per_window, thread_safe=opened.thread_safe
+        )
     if out is not None:
         write_embeddings(as_path(out), embeddings, samples.table(chosen.per_window))
     return embeddings

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import replace
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,12 @@ ModelLike = Location | nn.Module
 
 _VALUES_TO_START_FROM = 2**20
 _CLASSES = {
-    "encoder": ("model", "Model"),
-    "autoencoder": ("text_models", "Autoencoder"),
-    "text gan": ("text_models", "TextGan"),
-    "lewis agents": ("games.lewis", "LewisAgents"),
-    "translators": ("games.translation", "Translators"),
-    "own agents": ("games.own", "OwnAgents"),
+    "encoder": "model:Model",
+    "autoencoder": "text_models:Autoencoder",
+    "text gan": "text_models:TextGan",
+    "lewis agents": "games.lewis:LewisAgents",
+    "translators": "games.translation:Translators",
+    "own agents": "games.own:OwnAgents",
 }
 
 
@@ -35,8 +35,7 @@ def load(folder: Location, encoder: nn.Module | None = None) -> Any:
     """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
 
     def build(stored: dict[str, Any]) -> Saved:
-        module, name = _CLASSES[stored["kind"]]
-        return getattr(import_module(f"sparring.{module}"), name).described(stored, encoder)
+        return resolve_name(f"sparring.{_CLASSES[stored['kind']]}").described(stored, encoder)
 
     return open_saved(as_path(folder), build)
 
@@ -76,4 +75,4 @@ def outputs_by_part(model: Model, samples: Samples, device: torch.device) -> dic
     """The embeddings, as `backbone`, and the outputs of the projection `head` if there is one."""
     calls = {"backbone": model.embed} | ({"head": model.project} if len(model.head) else {})
     with evaluating(model, device):
-        return {part: outputs_of(call, samples, device) for part, call in calls.items()}
+        return {part: outputs_of(call, samples, device, thread_safe=model.thread_safe) for part, call in calls.items()}

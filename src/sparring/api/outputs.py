@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -31,20 +32,16 @@ def identity_columns(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     """Write the parts, one after another, as CSV or Parquet."""
-    with replacing(path) as partial:
-        if path.suffix.lower() == ".csv":
-            with partial.open("w", encoding="utf-8", newline="") as file:
-                for index, part in enumerate(parts):
-                    # CRLF makes the writer quote both kinds of line break inside a name.
-                    escaped(part).to_csv(file, header=not index, index=False, lineterminator="\r\n")
-            return
-        import pyarrow.parquet
+    import pyarrow.csv
+    import pyarrow.parquet
 
-        tables = (pyarrow.Table.from_pandas(part, preserve_index=False) for part in parts)
-        first = next(tables)
-        with pyarrow.parquet.ParquetWriter(partial, first.schema, use_dictionary=False) as writer:
-            for table in chain([first], tables):
-                writer.write_table(table)
+    as_csv = path.suffix.lower() == ".csv"
+    tables = (pyarrow.Table.from_pandas(escaped(part) if as_csv else part, preserve_index=False) for part in parts)
+    first = next(tables)
+    opened = pyarrow.csv.CSVWriter if as_csv else partial(pyarrow.parquet.ParquetWriter, use_dictionary=False)
+    with replacing(path) as unfinished, unfinished.open("wb") as file, opened(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def write_embeddings(path: Path, embeddings: np.ndarray, table: pd.DataFrame) -> None:
@@ -53,7 +50,7 @@ def write_embeddings(path: Path, embeddings: np.ndarray, table: pd.DataFrame) ->
         write_table(path, _parts(names, embeddings))
         return
     arrays = {f"{column}s": _plain_array(names[column]) for column in names}
-    with replacing(path) as partial, partial.open("wb") as file:
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
         np.savez(file, embeddings=embeddings, allow_pickle=False, **arrays)
 
 

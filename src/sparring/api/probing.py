@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sparring.analysis.labels import UNLABELLED, class_indices, classes_of, require_known_labels
+from sparring.analysis.labels import UNLABELLED, class_indices, classes_of, labels_for, require_known_labels
 from sparring.analysis.probes import (
     Split,
     fit_linear,
@@ -52,6 +52,8 @@ def probe(
     to `out` is fitted on all of `data`'s labels. `options` are the fields of `sparring.options.Probing`.
     """
     chosen = Probing(**options)
+    if test is None:
+        chosen.refuse("test_labels", unless="--test DATA")
     if out is not None:
         check_output(as_path(out), chosen.overwrite, folder=True)
         if RunFolder(as_path(out)).exists():
@@ -98,7 +100,7 @@ class _Task:
             grouped = len(np.unique(groups[self.labelled])) < len(self.labelled)
             self.scored_on = "held-out recordings or groups" if grouped else "held-out samples"
         else:
-            self.truth = require_known_labels(test.table()["label"], self.classes, "--test-labels")
+            self.truth = require_known_labels(labels_for(test, self.classes), self.classes, "--test-labels")
             self.labelled = self._drawn(self.labelled)
             self.splits = [(self.labelled, np.flatnonzero(self.truth != UNLABELLED))]
             self.scored_on = "the test data"
@@ -129,7 +131,9 @@ class _Task:
 
     def _features(self, model: Model, samples: Samples, items: np.ndarray) -> Features:
         """A look-up of the features of any of `items`, which are computed once."""
-        values = outputs_of(lambda x: model.read_out(model.standardise(x)), samples, self.device, items)
+        values = outputs_of(
+            lambda x: model.read_out(model.standardise(x)), samples, self.device, items, thread_safe=model.thread_safe
+        )
         return lambda wanted: np.asarray(values[np.searchsorted(items, wanted)])
 
     def _fit(self, model: Model, items: np.ndarray, features: np.ndarray) -> Model:

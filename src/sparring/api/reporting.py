@@ -43,6 +43,8 @@ def report(
         samples = (
             read_again(config["data"], data, model.spec, chosen) if data is None else read(data, chosen, model.spec)
         )
+    elif data is not None or chosen.samples:
+        raise SparringError("--data and --samples apply only to a run of `pretrain` or `train`.")
     chosen = replace(chosen, no_samples=chosen.no_samples or config["no_samples"])
     verdict = write_report(folder, config["job"], model, samples, chosen).verdict
     return {"out": folder.report, "verdict": verdict.headline, "level": verdict.level, "reasons": verdict.reasons}

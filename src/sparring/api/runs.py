@@ -106,7 +106,7 @@ def start(
     }
     run = _Run(job, config, started, device, folder)
     if seconds and run.clock.elapsed > seconds / 2:
-        logger.warning("Starting up and reading took %.0f s of --minutes. Reading is cached now.", run.clock.elapsed)
+        logger.warning("Starting up and reading took %.0f s of --minutes.", run.clock.elapsed)
     if seconds and job.assessing_seconds > seconds / 4:
         logger.warning("Scoring --test will take about %.0f s of --minutes.", job.assessing_seconds)
     if run.folder:

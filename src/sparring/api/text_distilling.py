@@ -1,47 +1,39 @@
 """`distill` for a teacher that reads text."""
 
-import logging
 import math
-import time
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import safetensors.torch
 import torch
 
-from sparring.analysis.labels import UNKNOWN_CLASS, classes_of, item_targets
+from sparring.analysis.labels import item_targets
 from sparring.api.assessing import Assessment
 from sparring.api.reading import Data, as_path, read, without_labels
 from sparring.api.runs import Given, Job
 from sparring.api.sources import read_if_kept, read_unchanged, remembered
 from sparring.api.teachers import Opened, check_unchanged, open_again
-from sparring.data import InputSpec, Samples
-from sparring.data.parallel import seeded_rows
-from sparring.data.report import some
+from sparring.api.text_teacher import fine_tune, name_classes, teacher_epochs
+from sparring.data import Samples
+from sparring.data.draws import seeded_rows
 from sparring.data.text.tokens import Ragged, text_spec
 from sparring.errors import SparringError
 from sparring.methods.distilling import Lesson, made_up
-from sparring.methods.fine_tuning import FineTuning
 from sparring.methods.text_transfer import ASKED_AT_A_TIME, Targets, TextTransfer
-from sparring.model import Architecture, Model
-from sparring.networks.hub import HubText
+from sparring.model import Model
+from sparring.networks.hub_text import HubText
 from sparring.networks.teacher import Teacher
 from sparring.options import Distillation
+from sparring.recipes.students import student_model
 from sparring.recipes.text_student import describe_student, target_names, teacher_queue
 from sparring.storage.files import replacing
 from sparring.storage.run_folder import RunFolder
-from sparring.training.batches import Batches, Steps
-from sparring.training.clock import Clock
+from sparring.training.batches import Steps
 from sparring.training.devices import seeded
-from sparring.training.loop import Trainer
 from sparring.training.optimisation import Optimisation
 
-logger = logging.getLogger("sparring")
-
 _BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 0.02, 30, (500, 10_000)
-_TEACHER_BATCH, _TEACHER_EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
 # The teacher is asked about no more texts than the student can see this many times.
 _VISITS_TO_A_REAL_TEXT, _VISITS_TO_A_MADE_TEXT = 2, 16
 # On a CPU and on a GPU. It is generous, since the clock ends the asking.
@@ -59,6 +51,7 @@ def plan(
     """`sources` holds `data`, `labelled` and `test`."""
     network = opened.network
     assert isinstance(network, HubText)
+    options.refuse("start", "input_shape", unless="a teacher of images, audio or sensors")
     if sources["data"] is None:
         raise SparringError("A text teacher needs --data: unlabelled text like that which the student will read.")
     spec = text_spec(network.tokenizer, min(options.max_tokens, network.most_tokens), network.pad)
@@ -68,22 +61,23 @@ def plan(
     assert data is not None
     description = describe_student(options.student, spec)
     with seeded(torch.device("cpu"), options.seed):
-        new_head = _name_classes(network, labelled, options)
-        student = _student(spec, description, network, network.classes)
+        new_head = name_classes(network, labelled, options)
+        student = student_model(spec, description, network.classes, network.width)
     names = target_names(options, bool(student.classes), labelled is not None)
     if found["test"] and student.classes and found["test"].table()["label"].notna().any():
         item_targets(found["test"], student.classes, required=True)  # refused now, not after the fine-tuning
-    epochs = _teacher_epochs(options, new_head, labelled is not None)
+    epochs = teacher_epochs(options, new_head, labelled is not None)
     if labelled and epochs:
-        _fine_tune(network, labelled, student.classes, epochs, options, started, device)
+        fine_tune(network, labelled, epochs, options, started, device)
     teacher, tuned = Teacher(network, made_up(student, 3)), bool(new_head or epochs)
     size = options.batch_size or _BATCH_SIZE
-    lesson = Lesson(size, Optimisation("muon", options.learning_rate or _RATE), 1, inner=False)
+    lesson = Lesson(size, Optimisation("muon", options.rate_or(_RATE)), 1, inner=False)
     per_epoch = math.ceil(len(data) / size)
     steps = int(np.clip(_EPOCHS * per_epoch, *_STEP_RANGE))
     planned = options.steps if options.steps is not None else (options.epochs or steps / per_epoch) * per_epoch
     seen = options.minutes * _MOST_SEEN_IN_A_MINUTE[device.type == "cuda"] if options.minutes else planned * size
-    most_real, most_made = math.ceil(seen / _VISITS_TO_A_REAL_TEXT), int(seen / _VISITS_TO_A_MADE_TEXT)
+    most_real = math.ceil(seen if options.epochs else seen / _VISITS_TO_A_REAL_TEXT)
+    most_made = int(seen / _VISITS_TO_A_MADE_TEXT)
     texts = [] if names == ("labels",) else [ids for each in (labelled, data) if each for ids in _ids(each, most_real)]
     queue = teacher_queue(texts, spec, most_made, options.seed) if texts else Ragged.of([])
     targets = Targets(names, options.schedule == "stages", bool(options.minutes))
@@ -165,58 +159,3 @@ def _ids(samples: Samples, most: int) -> list[list[int]]:
     padded = (ids for part in parts for ids in samples.batch(part).tolist())
     assert samples.lengths is not None
     return [ids[:length] for ids, length in zip(padded, samples.lengths[rows].tolist(), strict=True)]
-
-
-def _name_classes(network: HubText, labelled: Samples | None, options: Distillation) -> bool:
-    """Returns whether the labels are new to the teacher, which then gets a new head."""
-    if options.classes:
-        if len(set(options.classes)) != len(network.classes):
-            raise SparringError(f"--classes needs {len(network.classes)} different names for this teacher.")
-        network.classes = list(options.classes)
-    if labelled is None:
-        return False
-    labels = labelled.table()["label"]
-    targets = item_targets(labelled, network.classes, required=bool(options.classes))
-    unnamed = network.classes == list(range(len(network.classes))) and not pd.api.types.is_numeric_dtype(labels)
-    if (targets >= 0).any() and not (targets == UNKNOWN_CLASS).any():
-        network.classes = (
-            classes_of(labels) if unnamed and labels.nunique() == len(network.classes) else network.classes
-        )
-        return False
-    if network.classes:
-        logger.warning("The labels are not the teacher's (%s), so it gets a new head.", some(network.classes, 5))
-    network.give_head(classes_of(labels))
-    return True
-
-
-def _student(spec: InputSpec, description: dict[str, Any], network: HubText, classes: list[Any]) -> Model:
-    if not classes:
-        description = {"family": "projected", "inner": description, "width": network.width}
-    student = Model(spec, Architecture(description))
-    return student.with_classifier(classes, student.encoder.embedding_width) if classes else student
-
-
-def _teacher_epochs(options: Distillation, new_head: bool, has_labels: bool) -> float:
-    if options.teacher_epochs and not has_labels:
-        raise SparringError("--teacher-epochs needs --labelled FILE.")
-    if options.teacher_epochs == 0 and new_head:
-        raise SparringError("The teacher does not know these classes, so --teacher-epochs cannot be 0.")
-    if options.loss == "labels" or 0 in (options.steps, options.epochs, options.minutes):
-        return 0
-    return _TEACHER_EPOCHS * new_head if options.teacher_epochs is None else options.teacher_epochs
-
-
-def _fine_tune(
-    network: HubText,
-    labelled: Samples,
-    classes: list[Any],
-    epochs: float,
-    options: Distillation,
-    started: float,
-    device: torch.device,
-) -> None:
-    targets = item_targets(labelled, classes)
-    batches = Batches(labelled, _TEACHER_BATCH, options.seed, np.flatnonzero(targets >= 0))
-    seconds = options.minutes and max(60 * options.minutes * _MOST_TIME_TUNING - (time.monotonic() - started), 2)
-    clock = Clock(math.ceil(epochs * batches.per_epoch), seconds)
-    Trainer(FineTuning(network, torch.from_numpy(targets)), batches, clock, device).run("Fine-tuning the teacher")

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from sparring.reporting import tables
+
 Figures = dict[str, Any]
 
 _MOST_CLASSES_IN_A_GRID = 20
@@ -38,19 +40,14 @@ def run(figures: Figures) -> str:
     done = f"{figures['steps']:,} steps ({figures['epochs']:g} epochs) in {figures['seconds']:.0f} s"
     lines = [f"Trained for {done}. The model is in {figures['out']}.", figures["problem"]]
     if scores := figures.get("scores"):
-        rows = [(name, *(f"{value:.3g}" for value in own.values())) for name, own in scores.items()]
-        lines.append(_table([("", *next(iter(scores.values()))), *rows]))
+        lines.append(_table(tables.scores(scores)))
     return "\n".join(filter(None, lines + (_beside_teacher(figures) if "teacher" in figures else [])))
 
 
 def _beside_teacher(figures: Figures) -> list[str]:
     test = figures["test"] or {}
-    rows = [
-        (role.title(), f"{figures[role]['parameters']:,}", f"{figures[role]['milliseconds']:.2f}", test.get(score))
-        for role, score in (("student", "accuracy"), ("teacher", "teacher_accuracy"))
-    ]
     return [
-        _table([("", "parameters", "ms a sample", "test accuracy"), *rows]),
+        _table(tables.beside_teacher(figures)),
         f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if "agreement" in test else "",
         "" if "accuracy" in test else "Accuracy on real data is unknown: --test with labelled data measures it.",
     ]
@@ -61,22 +58,7 @@ def embed(figures: Figures) -> str:
 
 
 def probe(figures: Figures) -> str:
-    controls = figures["controls"]
-    rows = {
-        "This model": figures,
-        "Untrained encoder": controls["untrained"],
-        "Raw input": controls["raw_input"],
-    }
-    lines = [
-        f"Accuracy in percent from {figures['labels_used']:,} labels, "
-        f"on {figures['scored_on']} ({figures['samples_scored']:,}):",
-        _table(
-            [
-                ("", "linear", "kNN"),
-                *((name, it["accuracy"], it["knn_accuracy"]) for name, it in rows.items()),
-            ]
-        ),
-    ]
+    lines = [f"{tables.probe_caption(figures)}:", _table(tables.probe(figures))]
     return "\n".join(lines + ([f"Saved in {figures['out']}."] if figures["out"] else []))
 
 
@@ -107,16 +89,11 @@ def compare(figures: Figures) -> str:
         (name, *("undefined" if value is None else f"{value:.2f}" for value in row))
         for name, row in zip(cka["layers"][0], cka["between"], strict=True)
     ]
-    spectra = [
-        (f"{name} {part}", f"{each['live']} of {each['width']}", each["effective_rank"])
-        for name, parts in zip(figures["models"], figures["spectra"], strict=True)
-        for part, each in parts.items()
-    ]
     return "\n\n".join(
         [
             f"CKA ({cka['estimator']}) on {cka['samples']:,} samples:",
             _table([(" \\ ".join(figures["models"]), *cka["layers"][1]), *rows]),
-            _table([("", "live directions", "effective rank"), *spectra]),
+            _table(tables.spectra(dict(zip(figures["models"], figures["spectra"], strict=True)))),
             f"Wrote {figures['out']}.",
         ]
     )

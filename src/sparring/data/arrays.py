@@ -145,11 +145,15 @@ def _table(arrays: Mapping[str, Any], count: int, request: Request) -> pd.DataFr
             raise SparringError(f"{name} has shape {values.shape}, but x has {count} rows.")
         if values.size == count:
             table[role] = values.reshape(count).tolist()
-        elif values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
+        elif is_one_hot(values):
             table[role] = values.argmax(axis=1)
         else:
             request.report.note(f"Ignored {name}, whose shape {values.shape} is not one value a row")
     return table
+
+
+def is_one_hot(rows: np.ndarray) -> bool:
+    return rows.ndim == 2 and bool(np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all())
 
 
 def _chunks(x: np.ndarray) -> Iterator[np.ndarray]:

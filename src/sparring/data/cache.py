@@ -91,11 +91,9 @@ class Cache:
 
     def get(self, settings: Any, build: Build) -> Entry:
         """The entry for these settings, made by `build` if there is none."""
-        if self._source is None:
-            return _unnamed(build)
         folder = cache_folder() / f"{self._current}-{digest_of(settings)}"
         try:
-            return _open(folder) or self._build(folder, build)
+            return _open(folder) or self._build(folder, build) if self._source else _unnamed(build)
         except OSError as error:
             raise SparringError(
                 f"Cannot write the cache in {folder.parent}: {error.strerror or error}. "

@@ -1,23 +1,34 @@
 """A PyTorch `Dataset`, or anything else that gives a sample for each index. It is read once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from PIL import Image
+from torch.utils.data import ConcatDataset, Subset
 
-from sparring.data.arrays import as_array, read_arrays
+from sparring.data.arrays import as_array, is_one_hot, read_arrays
 from sparring.data.cache import Writer
+from sparring.data.draws import seeded_rows
 from sparring.data.images.stacks import channels_come_last
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
-from sparring.data.parallel import seeded_rows
 from sparring.data.report import some
 from sparring.data.request import Decoded, Request
+from sparring.data.tables import LABEL_COLUMNS, find_column, usual_column
 from sparring.errors import SparringError
 
-_SAMPLE_KEYS, _LABEL_KEYS = ("x", "image", "img", "pixel_values"), ("y", "label")
+_IMAGE_KEYS = ("image", "img", "pixelvalues")
+_READS_TO_SEE_CHANCE = 4
+
+
+class _Item(NamedTuple):
+    sample: Any
+    """A Pillow image or an array."""
+    label: Any
+    group: Any
 
 
 def read(request: Request, dataset: Any) -> Decoded:
@@ -25,37 +36,64 @@ def read(request: Request, dataset: Any) -> Decoded:
         raise SparringError("Samples are read by index. Give a Dataset with a length, not a loader or a stream.")
     if not len(dataset):
         raise SparringError("The Dataset is empty.")
-    labels: list[Any] = []
+    marks: list[tuple[Any, Any]] = []
 
     def samples() -> Iterator[Any]:
         for row in range(len(dataset)):
-            sample, label = _item(dataset, row, request)
-            labels.append(label)
+            item = _item(dataset, row, request)
+            marks.append((item.label, item.group))
             request.progress(row, len(dataset))
-            yield sample
+            yield item.sample
 
-    first = _item(dataset, 0, request)[0]
-    if isinstance(first, Image.Image) or first.ndim == 3:
-        decoded = _images(dataset, samples(), replace(request, progress=lambda done, total: None))
-    else:
-        decoded = read_arrays(request.cached("series", lambda writer: _stack(samples(), writer)).arrays, request)
-    # As torchvision's datasets name their classes.
-    names = dict(enumerate(classes)) if isinstance(classes := getattr(dataset, "classes", None), list | tuple) else {}
-    named = pd.Series([names.get(label, label) for label in labels], dtype=object)
-    return replace(decoded, table=decoded.table.assign(label=named), class_order=tuple(map(str, names.values())))
+    # Seeded, so that a resumed run finds the same data behind PyTorch's random transforms.
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        first, *again = (_item(dataset, 0, request).sample for _ in range(_READS_TO_SEE_CHANCE))
+        if any(first.tobytes() != each.tobytes() for each in again):
+            request.report.note("The Dataset has random transforms. It is read once, so each is drawn only once")
+        if isinstance(first, Image.Image) or first.ndim == 3:
+            decoded = _images(dataset, samples(), replace(request, progress=lambda done, total: None))
+        else:
+            decoded = read_arrays(request.cached("series", lambda writer: _stack(samples(), writer)).arrays, request)
+    table, (labels, groups) = decoded.table, zip(*marks, strict=True)
+    names = dict(enumerate(_class_names(dataset, request)))
+    if names and set(labels) <= {*names, -1, None}:  # -1 marks the unlabelled
+        labels = tuple(map(names.get, labels))
+    table["label"] = pd.Series(labels, dtype=object)
+    if any(group is not None for group in groups):
+        table["group"] = pd.Series(groups, dtype=object)
+    return replace(decoded, class_order=tuple(map(str, names.values())))
 
 
-def _item(dataset: Any, row: int, request: Request) -> tuple[Any, Any]:
-    """A Pillow image or an array, and its label if it has a single one."""
-    sample, label = dataset[row], None
-    if isinstance(sample, Mapping):
-        keys = [key for key in _SAMPLE_KEYS if key in sample]
-        if not keys:
-            raise SparringError(f"The Dataset's items have {some(sample, 8)}, but none of {some(_SAMPLE_KEYS, 8)}.")
-        wanted = [request.reading.label_column] if request.reading.label_column else _LABEL_KEYS
-        sample, label = sample[keys[0]], next((sample[key] for key in wanted if key in sample), None)
-    elif isinstance(sample, tuple | list):
-        sample, label = (*sample, None)[:2]
+def _class_names(dataset: Any, request: Request) -> list[Any]:
+    """As torchvision and Hugging Face keep them, also behind a `Subset` or a `ConcatDataset`."""
+    if isinstance(dataset, Subset):
+        return _class_names(dataset.dataset, request)
+    if isinstance(dataset, ConcatDataset):
+        first, *others = (_class_names(part, request) for part in dataset.datasets)
+        if any(names != first for names in others if names and first):
+            raise SparringError("The parts of this Dataset have different classes, so their labels would be mixed up.")
+        return first
+    if isinstance(features := getattr(dataset, "features", None), Mapping):
+        return list(getattr(features.get(_label_key(features, request)), "names", ()))
+    classes = None if getattr(dataset, "target_transform", None) else getattr(dataset, "classes", None)
+    return list(classes) if isinstance(classes, list | tuple) else []
+
+
+def _label_key(keys: Iterable[str], request: Request) -> str | None:
+    asked = None if request.reading.labels else request.reading.label_column
+    return find_column(keys, asked) if asked else usual_column(keys, ("y", *LABEL_COLUMNS))
+
+
+def _item(dataset: Any, row: int, request: Request) -> _Item:
+    sample, label, group, is_image = dataset[row], None, None, False
+    if isinstance(item := sample, Mapping):
+        if (key := usual_column(item, ("x", *_IMAGE_KEYS))) is None:
+            raise SparringError(f"The Dataset's items have {some(item, 8)}, but no x, image, img or pixel_values.")
+        sample, label, is_image = item[key], item.get(_label_key(item, request)), key != "x"
+        group = item.get(request.reading.group_column or usual_column(item, ("group", "groups")))
+    elif isinstance(item, tuple | list):
+        sample, label = (*item, None)[:2]
     if not isinstance(sample, Image.Image):
         sample = as_array(sample, f"item {row}")
         if sample.dtype.kind not in "buif" or not 1 <= sample.ndim <= 3:
@@ -63,8 +101,16 @@ def _item(dataset: Any, row: int, request: Request) -> tuple[Any, Any]:
                 f"Item {row} of the Dataset holds {sample.dtype.name} values of shape {sample.shape}. "
                 "A sample is an image, or numbers shaped (channels, time) or (channels, height, width)."
             )
-    label = as_array(label, f"label {row}")
-    return sample, label.item() if label.size == 1 else None
+        sample = sample[None] if is_image and sample.ndim == 2 else sample
+    return _Item(sample, _single(label), _single(group))
+
+
+def _single(target: Any) -> Any:
+    """The one number or name that `target` stands for. Boxes, masks and several labels are none."""
+    if hasattr(target, "shape"):
+        values = as_array(target, "a label")
+        return values.item() if values.size == 1 else int(values.argmax()) if is_one_hot(values[None]) else None
+    return target if isinstance(target, str | int | float) else None
 
 
 def _stack(samples: Iterator[Any], writer: Writer) -> None:
@@ -82,7 +128,7 @@ def _images(dataset: Any, samples: Iterator[Any], request: Request) -> Decoded:
         channels_first = isinstance(sample, np.ndarray) and not channels_come_last(sample.shape, request)
         return f"item {row}", np.moveaxis(sample, 0, -1) if channels_first else sample
 
-    surveyed = (job(row, _item(dataset, row, request)[0]) for row in seeded_rows(len(dataset), SURVEYED).tolist())
+    surveyed = (job(row, _item(dataset, row, request).sample) for row in seeded_rows(len(dataset), SURVEYED).tolist())
     spec = surveyed_spec(request, lambda: surveyed)
     table = pd.DataFrame({"id": pd.RangeIndex(len(dataset)).astype(str), "file": None})
     decoded = read_images(request, spec, (job(*each) for each in enumerate(samples)), table)

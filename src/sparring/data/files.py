@@ -13,7 +13,7 @@ from sparring.errors import SparringError
 SUFFIXES = {
     "image": ".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .tif .tiff .avif .pgm .ppm .pbm .heic .heif .dcm",
     "audio": ".wav .wave .flac .ogg .oga .opus .mp3 .aif .aiff .au .caf .w64 .rf64 .m4a .aac .wma .amr",
-    "table": ".csv .tsv .tab .txt .dat .parquet .pq .xlsx .xls",
+    "table": ".csv .tsv .tab .txt .dat .parquet .pq .xlsx .xls .jsonl .ndjson",
     "array": ".npy .npz",
 }
 FORMAT_OF = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
@@ -21,7 +21,7 @@ CLUTTER = re.compile(r"\..*|~\$.*|__macosx|__pycache__|@eadir|thumbs\.db|desktop
 # Text about the data, including what phone loggers put beside their sensor files.
 PAPERWORK = re.compile(
     r"(.*/)?((readme|licen[cs]e|copying|changelog|citation)([-_ ][^/]*)?(\.(txt|md|rst))?"
-    r"|(metadata|annotations?|labels|meta/device|meta/time)\.(csv|tsv|txt))",
+    r"|(metadata|annotations?|labels|meta/device|meta/time)\.(csv|tsv|txt|jsonl))",
     re.IGNORECASE,
 )
 STRAY_SHARE = 0.1

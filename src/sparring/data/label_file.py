@@ -14,11 +14,10 @@ from sparring.data.formulas import unescape
 from sparring.data.labels import as_text
 from sparring.data.report import some
 from sparring.data.request import Request
-from sparring.data.tables import Header, Rows, find_column, name_key, read_columns
+from sparring.data.tables import LABEL_COLUMNS, Header, Rows, find_column, name_key, read_columns
 from sparring.errors import SparringError
 
 FILE_COLUMNS = ("file", "filename", "filepath", "path", "fname", "image", "imageid", "audio", "name", "id")
-LABEL_COLUMNS = ("label", "labels", "class", "category", "target")
 Targets = dict[str, list[list[int]]]
 
 

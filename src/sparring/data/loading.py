@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sparring.data.arrays import read_arrays
 from sparring.data.cache import Cache
+from sparring.data.draws import seeded_rows
 from sparring.data.files import find_files, is_parquet
 from sparring.data.labels import label_and_group
-from sparring.data.parallel import seeded_rows
 from sparring.data.report import Report
 from sparring.data.request import Decoded, Progress, Request
 from sparring.data.samples import Samples
@@ -84,16 +85,20 @@ def load(
 
 
 def _holds_strings(source: Any) -> bool:
-    texts = source.get("x", ()) if isinstance(source, Mapping) else source
-    return isinstance(texts, Collection) and isinstance(next(iter(texts), ""), str)
+    texts = source.get("x") if isinstance(source, Mapping) else source
+    return isinstance(texts, pd.DataFrame) or (isinstance(texts, Collection) and isinstance(next(iter(texts), ""), str))
+
+
+def _is_sample(value: Any) -> bool:
+    return hasattr(value, "getbands") or math.prod(getattr(value, "shape", ())) > 1
 
 
 def _gives_items(source: Any) -> bool:
     """Whether it is a dataset or a loader, or a list of pictures, of mappings or of pairs with their labels."""
     if isinstance(source, list | tuple):
         first = next(iter(source), None)
-        pair = isinstance(first, tuple) and len(first) == 2 and not np.ndim(first[1])
-        return pair or isinstance(first, Mapping) or hasattr(first, "getbands")
+        pair = isinstance(first, tuple) and first and _is_sample(first[0]) and not any(map(_is_sample, first[1:]))
+        return bool(pair) or isinstance(first, Mapping) or hasattr(first, "getbands")
     indexed = hasattr(source, "__getitem__") or isinstance(source, Iterable)
     return indexed and not isinstance(source, Mapping) and not hasattr(source, "__array__")
 
@@ -112,13 +117,14 @@ def _reader(name: str, request: Request) -> Callable[[Request], Decoded]:
 def _note_unused_options(reading: Reading, spec: InputSpec, report: Report) -> None:
     used = {
         "size": spec.shape[-1] if spec.kind == "image" else None,
+        "text_column": reading.text_column if spec.kind == "text" else None,
         "rate": spec.rate,
         "window": spec.window,
         "hop": spec.hop if spec.kind == "series" else None,
     }
     for option, value in used.items():
         if getattr(reading, option) not in (None, value):
-            report.note("Ignored options that the model or the kind of data overrules", f"--{option}")
+            report.note("Ignored options that the model or the kind of data overrules", "--" + option.replace("_", "-"))
 
 
 def _measured(decoded: Decoded) -> InputSpec:

@@ -1,13 +1,12 @@
-"""Decoding on several threads, in order, with few results waiting."""
+"""Working on several threads, in order, with few results waiting."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from contextlib import closing
+from itertools import chain, islice
 from typing import TypeVar
-
-import numpy as np
 
 from sparring.data.report import Report
 from sparring.errors import SparringError
@@ -15,6 +14,23 @@ from sparring.errors import SparringError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 8)
+
+
+def in_order(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, prepare: Callable[[], None] | None = None
+) -> Generator[Result, None, None]:
+    """Like `Executor.map`, which would take all jobs at once. Each thread first calls `prepare`."""
+    pool = ThreadPoolExecutor(threads, initializer=prepare)
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            waiting.append(pool.submit(work, job))
+            if len(waiting) >= 2 * threads - 1:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def decode_each(
@@ -40,37 +56,16 @@ def decode_each(
     def run(part: list[tuple[str, Job]]) -> list[tuple[str, Result | None, str]]:
         return [(name, *attempt(job)) for name, job in part]
 
-    def outcomes(pool: ThreadPoolExecutor) -> Iterator[tuple[str, Result | None, str]]:
-        waiting: deque[Future[list[tuple[str, Result | None, str]]]] = deque()
-        remaining = iter(jobs)
-        while part := list(islice(remaining, chunk)):
-            waiting.append(pool.submit(run, part))
-            if len(waiting) >= 2 * threads - 1:
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
-
-    pool = ThreadPoolExecutor(threads)
-    read = 0
-    try:
-        for position, (name, result, reason) in enumerate(outcomes(pool)):
+    remaining, read = iter(jobs), 0
+    parts = iter(lambda: list(islice(remaining, chunk)), [])
+    with closing(in_order(run, parts, threads)) as outcomes:
+        for position, (name, result, reason) in enumerate(chain.from_iterable(outcomes)):
             if result is None:
                 report.skip(name, reason)
             else:
                 read += 1
                 yield position, name, result
-    finally:
-        pool.shutdown(cancel_futures=True)
     report.refuse_if_mostly_skipped(read)
-
-
-def seeded_rows(count: int, most: int) -> np.ndarray:
-    """At most `most` ascending positions, the same every time."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
-
-
-def some_of(jobs: Sequence[Job], most: int) -> list[Job]:
-    return [jobs[row] for row in seeded_rows(len(jobs), most)]
 
 
 def survey(jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.cache import digest_of
-from sparring.data.parallel import seeded_rows
+from sparring.data.draws import seeded_rows
 from sparring.data.report import Report
 from sparring.data.request import Decoded
 from sparring.settings import Reading

@@ -26,6 +26,8 @@ SNIFFED_LINES = 12
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250", "cp1251", "cp1252"]
 ENCODINGS += ["cp932", "cp949", "gb18030", "big5"]
 
+LABEL_COLUMNS = ("label", "labels", "finelabel", "class", "category", "target")
+
 Rows = list[list[str]]
 
 
@@ -46,6 +48,12 @@ def find_column(names: Iterable[str], wanted: str) -> str:
     if not found:
         raise SparringError(f"there is no column {wanted}; the columns are {some(names, 12)}")
     return found[0]
+
+
+def usual_column(names: Iterable[str], keys: Iterable[str]) -> str | None:
+    """The name that fits the earliest of these `name_key`s."""
+    by_key = {name_key(str(name)): name for name in names}
+    return next((by_key[key] for key in keys if key in by_key), None)
 
 
 def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: str) -> dict[str, pa.ChunkedArray]:

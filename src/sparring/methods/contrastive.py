@@ -21,7 +21,6 @@ from sparring.views.viewmaker import Viewmaker
 VIEWMAKER = "viewmaker"
 # Chance is 0.5. Healthy runs are far under this once a quarter of the run is done.
 _COLLAPSED_CONFUSION = 0.4
-_COLLAPSED_RANK = 1.5
 _FEWEST_READINGS = 10
 _MODEST_BUDGET = 0.25
 
@@ -110,7 +109,7 @@ class Contrastive(Method):
             return None
         if self.confusion > _COLLAPSED_CONFUSION:
             symptom = "the encoder cannot tell a sample's own views from other samples"
-        elif len(self._latest) >= 8 and spectrum(self._latest).effective_rank < _COLLAPSED_RANK:
+        elif spectrum(self._latest).collapsed:
             symptom = "the embeddings differ along one direction at most"
         else:
             return None

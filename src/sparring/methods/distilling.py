@@ -47,6 +47,10 @@ def made_up(student: Model, count: int) -> Tensor:
     return dead_leaves(like) if student.spec.kind == "image" else student.standardise.undo(drifting_noise(like))
 
 
+def mild_crop(student: Model) -> Crop:
+    return Crop((0.75, 1.0), time_only=student.spec.kind != "image")
+
+
 def reframing(student: Model) -> nn.Sequential:
     """Changes that make more inputs out of generated ones."""
     if student.spec.kind == "image":

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
-from sparring.networks.hub import HubText
+from sparring.networks.hub_text import HubText
 from sparring.training.method import Batch, Method, Update
 
 # The usual rate of 5e-5 for BERT, raised in proportion for narrower networks.

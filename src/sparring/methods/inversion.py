@@ -14,14 +14,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sparring.losses.distillation import divergence, statistics_gap
-from sparring.methods.distilling import Distilling, Lesson, made_up
+from sparring.methods.distilling import Distilling, Lesson, made_up, mild_crop
 from sparring.model import Model
 from sparring.networks.inheritance import batch_norms
 from sparring.networks.layout import as_planes
 from sparring.networks.taps import hooked
 from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
-from sparring.views.generic import Crop
 
 _BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
 _VISITS_IN_A_LIFE = 30
@@ -49,7 +48,7 @@ class Inversion(Distilling):
         super().__init__(student, teacher, lesson)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
-        self.crop = Crop((0.75, 1.0), time_only=student.spec.kind != "image")
+        self.crop = mild_crop(student)
         shape = (lesson.batch_size, *student.spec.shape)
         batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
         self.register_buffer("pool", torch.zeros(batches, *shape))

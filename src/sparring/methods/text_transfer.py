@@ -14,14 +14,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
-from sparring.data.parallel import seeded_rows
+from sparring.data.draws import seeded_rows
 from sparring.data.text.tokens import Ragged, marks_of
 from sparring.losses.distillation import log_odds, unexplained
 from sparring.methods.distilling import Distilling, Lesson
 from sparring.methods.token_states import TokenStates
 from sparring.model import Model
-from sparring.networks.bilstm import BiLSTM, DerivedTokens
-from sparring.networks.hub import HubText
+from sparring.networks.bilstm import BiLSTM
+from sparring.networks.derived_tokens import DerivedTokens
+from sparring.networks.hub_text import HubText
 from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
 from sparring.training.muon import Muon
@@ -150,7 +151,8 @@ class TextTransfer(Distilling):
         with self._source.watched() as layers:
             answer = self.ask(x := self._texts(self.queue, rows))
         self.answers[rows] = answer.output.half()
-        self.states.keep(layers, *self._words(rows, x))
+        if len(self.states.kept):
+            self.states.keep(layers, *self._words(rows, x))
         if self.features.shape[1]:
             self.features[rows] = (answer.features @ self.projection).half()  # type: ignore[operator]
         self.asked += len(rows)

@@ -9,6 +9,7 @@ from sparring.losses.distillation import unexplained
 
 _COMPONENTS = 32
 _DEPTHS = (2 / 3, 5 / 6)
+_LARGEST_IN_MEDIANS = 3
 _MOST_TOKENS = 4_000_000
 # Bytes then reach five times the spread of the first component.
 _STEPS_IN_A_SPREAD = 25
@@ -30,7 +31,10 @@ class TokenStates(nn.Module):
 
     @staticmethod
     def _joined(layers: Sequence[Tensor], chosen: Tensor) -> Tensor:
-        return torch.cat([layers[round(depth * (len(layers) - 1))][chosen] for depth in _DEPTHS], 1)
+        states = torch.cat([layers[round(depth * (len(layers) - 1))][chosen] for depth in _DEPTHS], 1)
+        # Networks that normalise before each layer have a few huge states, which would set the scale.
+        sizes = states.norm(dim=1, keepdim=True) + 1e-12
+        return states * (_LARGEST_IN_MEDIANS * sizes.median() / sizes).clamp(max=1)
 
     def fit(self, layers: Sequence[Tensor], chosen: Tensor) -> None:
         """`layers` are (texts, tokens, width) from the embeddings up, and `chosen` marks the tokens that count."""

@@ -5,21 +5,16 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from sparring.methods.distilling import Distilling, Lesson
+from sparring.methods.distilling import Distilling, Lesson, mild_crop
 from sparring.model import Model
 from sparring.networks.taps import Answer
 from sparring.networks.teacher import Teacher
 from sparring.training.method import Batch, Update
 from sparring.views.draws import sometimes, uniform
-from sparring.views.generic import Crop
 
 _MOST_KEPT_VALUES = 2**25
 # Later answers would hardly be learned, and one slow batch could overrun a timed run.
 _LAST_ASKING = 0.85
-
-
-def _mild_crop(student: Model) -> Crop:
-    return Crop((0.75, 1.0), time_only=student.spec.kind != "image")
 
 
 class Transfer(Distilling):
@@ -28,7 +23,7 @@ class Transfer(Distilling):
     shown_samples = 0
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        x = sometimes(0.7, _mild_crop(self.student)(batch.x), batch.x)
+        x = sometimes(0.7, mild_crop(self.student)(batch.x), batch.x)
         yield self.teach(sometimes(0.5, x.lerp(x.roll(1, 0), uniform(x, 0, 0.5)), x))
 
 
@@ -69,7 +64,7 @@ class CachedTransfer(Distilling):
             self.asked.fill_(asked)
         slots = torch.randint(asked, (size,), device=device)
         x = self._fetch(self.order[slots]).to(device)
-        yield self.teach(sometimes(0.7, _mild_crop(self.student)(x), x), Answer(self.answers[slots], None, {}))
+        yield self.teach(sometimes(0.7, mild_crop(self.student)(x), x), Answer(self.answers[slots], None, {}))
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"samples that the teacher saw": int(self.asked)}

@@ -11,6 +11,7 @@ from sparring.networks.layout import as_planes, extent
 
 NOISE_VALUES = 100
 _SMALLEST_SIDE = 8
+_GENERATOR_WIDTH, _DISCRIMINATOR_WIDTH = 32, 16
 
 
 def _pyramid(shape: tuple[int, ...]) -> list[tuple[int, int]]:
@@ -24,8 +25,9 @@ def _pyramid(shape: tuple[int, ...]) -> list[tuple[int, int]]:
 class Generator(nn.Module):
     """Its samples have zero mean and unit spread in each channel."""
 
-    def __init__(self, shape: tuple[int, ...], width: int = 32) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
+        width = _GENERATOR_WIDTH
         self.shape, (first, *self.sizes), dims = shape, _pyramid(shape), len(shape) - 1
         self.entry = nn.Sequential(
             nn.Linear(NOISE_VALUES, width * math.prod(first)), nn.Unflatten(1, (width, *first)), nn.BatchNorm2d(width)
@@ -47,11 +49,11 @@ class Generator(nn.Module):
 
 
 class Discriminator(nn.Sequential):
-    def __init__(self, shape: tuple[int, ...], width: int = 16) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         sizes, dims, inputs = _pyramid(shape), len(shape) - 1, shape[0]
         layers: list[nn.Module] = []
         for level in range(len(sizes) - 1):
-            outputs = width << min(level, 2)
+            outputs = _DISCRIMINATOR_WIDTH << min(level, 2)
             conv = nn.Conv2d(inputs, outputs, extent(5, dims), extent(2, dims), extent(2, dims, rows=0))
             layers += [conv, nn.BatchNorm2d(outputs) if level else nn.Identity(), nn.LeakyReLU(0.2)]
             inputs = outputs

@@ -1,4 +1,4 @@
-"""Pretrained image networks from timm and Hugging Face, made to take pictures in [0, 1] of any size."""
+"""Loading pretrained networks from timm and Hugging Face."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from sparring.errors import SparringError
 from sparring.extras import need
+from sparring.networks.hub_text import HubText
 from sparring.networks.standardise import Standardise
 from sparring.progress import in_terminal
 
@@ -16,7 +17,7 @@ _TASKS = ("ImageClassification", "SequenceClassification")
 
 
 class HubImages(nn.Module):
-    """Gives logits if it has `classes`, and else features."""
+    """Takes pictures in [0, 1] of any size. Gives logits if it has `classes`, and else features."""
 
     def __init__(
         self, network: nn.Module, size: Sequence[int], mean: Sequence[float], std: Sequence[float], classes: list[Any]
@@ -62,41 +63,6 @@ def timm_images(name: str) -> HubImages:
     if subset := timm.data.infer_imagenet_subset(network):
         classes = distinct_names(list(map(timm.data.ImageNetInfo(subset).index_to_description, classes)))
     return HubImages(network, config["input_size"][1:], config["mean"], config["std"], classes)
-
-
-class HubText(nn.Module):
-    """Takes padded token ids. Gives logits if it has `classes`, and else the mean of its last states."""
-
-    def __init__(self, network: Any, tokenizer: Any, classes: list[Any]) -> None:
-        super().__init__()
-        self.network, self.classes, self.head = network, classes, nn.Identity()
-        self.tokenizer: str = tokenizer.backend_tokenizer.to_str()
-        self.pad: int = tokenizer.pad_token_id
-        self.most_tokens: int = tokenizer.model_max_length
-        self.width: int = network.config.hidden_size
-
-    @property
-    def token_table(self) -> Tensor:
-        return self.network.get_input_embeddings().weight
-
-    @contextmanager
-    def watched(self) -> Iterator[list[Tensor]]:
-        """After a call within it, the list holds the states of each layer, from the embeddings up."""
-        layers: list[Tensor] = []
-        with self.network.register_forward_hook(lambda _, inputs, output: layers.extend(output.hidden_states)):
-            yield layers
-
-    def give_head(self, classes: list[Any]) -> None:
-        """Replace its classifier, if any, by an untrained one."""
-        self.network, self.classes = self.network.base_model, classes
-        self.head = nn.Linear(self.width, len(classes))  # type: ignore[assignment]
-
-    def forward(self, x: Tensor) -> Tensor:
-        real = x != self.pad
-        output = self.network(input_ids=x, attention_mask=real.long(), output_hidden_states=True)
-        if "logits" in output:
-            return output.logits
-        return self.head((output.last_hidden_state * real[..., None]).sum(1) / real.sum(1, keepdim=True))
 
 
 @contextmanager

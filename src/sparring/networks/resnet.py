@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from sparring.networks.convolution import FastConv2d
+from sparring.networks.convolution import padded_conv
 from sparring.networks.encoder import Encoder
 from sparring.networks.layout import as_planes, extent
 
@@ -10,8 +10,7 @@ BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
 
 
 def _conv_norm(inputs: int, outputs: int, kernel: int, stride: int, dims: int) -> nn.Sequential:
-    padding = extent(kernel // 2, dims, rows=0)
-    conv = FastConv2d(inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, bias=False)
+    conv = padded_conv(inputs, outputs, kernel, stride, dims, bias=False)
     nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
     return nn.Sequential(conv, nn.BatchNorm2d(outputs))
 

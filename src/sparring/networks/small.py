@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.networks.convolution import FastConv2d
+from sparring.networks.convolution import padded_conv
 from sparring.networks.encoder import Encoder
 from sparring.networks.layout import as_planes, cell_means, extent
 
@@ -91,8 +91,7 @@ class SmallEncoder(Encoder):
         widths = [self.stem.width]
         self.layers = nn.Sequential()
         for width, kernel, pool in layers:
-            size, padding = extent(kernel, self.dims), extent(kernel // 2, self.dims, rows=0)
-            conv = FastConv2d(widths[-1], width, size, padding=padding, bias=False)
+            conv = padded_conv(widths[-1], width, kernel, 1, self.dims, bias=False)
             # Pooling first leaves the normalisation less to do.
             pooling = nn.MaxPool2d(extent(pool, self.dims), ceil_mode=True) if pool > 1 else nn.Identity()
             self.layers.append(nn.Sequential(conv, pooling, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))

@@ -1,15 +1,14 @@
 """Wide ResNets (Zagoruyko and Komodakis, 2016), for images and series."""
 
+from functools import partial
+
 from torch import Tensor, nn
 
-from sparring.networks.convolution import FastConv2d
+from sparring.networks.convolution import padded_conv
 from sparring.networks.encoder import Encoder
-from sparring.networks.layout import as_planes, extent
+from sparring.networks.layout import as_planes
 
-
-def _conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int) -> nn.Module:
-    padding = extent(kernel // 2, dims, rows=0)
-    return FastConv2d(inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, bias=False)
+_conv = partial(padded_conv, bias=False)
 
 
 def _activation(width: int) -> nn.Sequential:

@@ -34,6 +34,10 @@ def _on_standardised(spec: InputSpec) -> dict[str, Stage]:
     return stages
 
 
+def named_views(spec: InputSpec, *names: str) -> list[Stage]:
+    return [_on_standardised(spec)[name] for name in names]
+
+
 def augmented(stages: list[Stage], names: tuple[str, ...], spec: InputSpec, supervised: bool) -> list[Stage]:
     early, late = _ON_PIXELS if spec.kind == "image" else {}, _on_standardised(spec)
     known = [*early, *late, *(MIXINGS if supervised else ())]

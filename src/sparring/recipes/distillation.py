@@ -92,7 +92,7 @@ def distillation(method: str, options: Distillation, student: Model, cost_ratio:
     cached = method == "transfer" and cost_ratio > _COSTLY and options.loss != "both"
     inner = options.loss == "both" or (options.loss == "auto" and method in _OURS and not cached)
     family = student.architecture.encoder.get("inner", student.architecture.encoder)["family"]
-    rate = _RATES.get(family, _USUAL_RATE) if options.learning_rate is None else options.learning_rate
+    rate = options.rate_or(_RATES.get(family, _USUAL_RATE))
     optimisation = Optimisation("adamw" if family == "timm" else "muon", rate, 0.02)
     size = options.batch_size or (128 if family == "lenet" else 48)
     lesson = Lesson(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)

@@ -105,6 +105,6 @@ def _optimisation(spec: InputSpec, encoder: dict[str, Any], options: Training) -
 
 
 def _overridden(recipe: Recipe, options: Training) -> Recipe:
-    rate = recipe.optimisation.learning_rate if options.learning_rate is None else options.learning_rate
+    rate = options.rate_or(recipe.optimisation.learning_rate)
     optimisation = replace(recipe.optimisation, learning_rate=rate)
     return replace(recipe, batch_size=options.batch_size or recipe.batch_size, optimisation=optimisation)

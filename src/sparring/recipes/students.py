@@ -10,13 +10,17 @@ _SHARE_OF_TEACHER = 0.1
 _NARROWEST = 4
 
 
+def student_model(spec: InputSpec, encoder: dict[str, Any], classes: list[Any], width: int) -> Model:
+    """Without `classes`, it gives `width` features."""
+    model = Model(spec, Architecture(encoder if classes else {"family": "projected", "inner": encoder, "width": width}))
+    return model.with_classifier(classes, model.encoder.embedding_width) if classes else model
+
+
 def student_architecture(name: str, spec: InputSpec, classes: list[Any], width: int, teacher_size: int) -> Architecture:
-    """Without `classes`, it gives `width` features. `auto` is the default encoder at a tenth of the teacher."""
+    """`auto` is the default encoder at a tenth of the teacher."""
 
     def complete(encoder: dict[str, Any]) -> tuple[Architecture, int]:
-        encoder = encoder if classes else {"family": "projected", "inner": encoder, "width": width}
-        model = Model(spec, Architecture(encoder))
-        model = model.with_classifier(classes, model.encoder.embedding_width) if classes else model
+        model = student_model(spec, encoder, classes, width)
         return model.architecture, sum(parameter.numel() for parameter in model.parameters())
 
     if name != "auto":

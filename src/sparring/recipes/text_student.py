@@ -31,6 +31,8 @@ def describe_student(name: str, spec: InputSpec) -> dict[str, Any]:
 def target_names(options: Distillation, classifies: bool, labelled: bool) -> tuple[str, ...]:
     if options.loss == "labels" and not labelled:
         raise SparringError("--loss labels needs --labelled FILE.")
+    if options.loss in ("logits", "hard") and not classifies:
+        raise SparringError(f"The teacher is an encoder, so --loss {options.loss} needs --labelled FILE.")
     if options.loss == "labels" or not classifies:
         return ("labels",) if classifies else ("features",)
     if options.loss == "features":

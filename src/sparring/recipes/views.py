@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from sparring.data import InputSpec
 from sparring.options import Pretraining
+from sparring.recipes.augment import named_views
 from sparring.recipes.encoders import crop_share, is_picture
 from sparring.views.pipeline import Stage, stage
 
@@ -49,7 +50,8 @@ def _default_budget(spec: InputSpec, options: Pretraining) -> float | Literal["a
     if options.preset == "paper":
         return _PUBLISHED_BUDGET[spec.kind]
     # On pictures no viewmaker that was tried repaid its time, so it is left out unless it is asked for.
-    return 0 if spec.kind == "image" and options.views == "auto" and not options.asks_for_viewmaker else "auto"
+    asked = options.views != "auto" or options.asks_for_viewmaker or options.norm != "l1"
+    return "auto" if asked or spec.kind != "image" else 0
 
 
 def _perturbation(spec: InputSpec, options: Pretraining) -> list[Stage]:
@@ -102,10 +104,8 @@ def _expert(spec: InputSpec) -> list[Stage]:
     if spec.kind == "image":
         return [_crop(spec, flip=0.5), stage("colour_jitter"), stage("grey"), STANDARDISE]
     if spec.kind == "audio":
-        masks = [stage("mask", widest=0.2, axis=axis) for axis in (-1, -2)]
-        return [STANDARDISE, _crop(spec), *masks, stage("noise", budget=0.25, norm="l2")]
-    jitter = stage("noise", budget=0.1, norm="l2")
-    return [STANDARDISE, _crop(spec), stage("channels", gain=0.2), stage("mask", widest=0.2), jitter]
+        return [STANDARDISE, _crop(spec), *named_views(spec, "time-mask", "frequency-mask", "noise")]
+    return [STANDARDISE, _crop(spec), *named_views(spec, "scaling", "time-mask", "jitter")]
 
 
 def _published_expert(spec: InputSpec) -> list[Stage]:
@@ -113,5 +113,5 @@ def _published_expert(spec: InputSpec) -> list[Stage]:
         crop = stage("crop", sides=(0.2**0.5, 1.0), flip=0.5)
         return [crop, stage("colour_jitter"), stage("grey"), stage("blur"), STANDARDISE]
     masks = [stage("mask", widest=0.625, axis=axis) for axis in (-1, -2)]
-    noise = [stage("noise", budget=0.25, norm="l2")] if spec.kind == "audio" else []
+    noise = named_views(spec, "noise") if spec.kind == "audio" else []
     return [STANDARDISE, *masks, *noise]

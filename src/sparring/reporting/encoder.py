@@ -9,12 +9,11 @@ from sparring.analysis.neighbours import flat_map, neighbours
 from sparring.analysis.spectrum import Spectrum
 from sparring.data import Samples
 from sparring.model import Model
-from sparring.reporting import plots, sections
+from sparring.reporting import plots, sections, tables
 from sparring.reporting.galleries import Gallery, duplicates
 from sparring.reporting.page import Page, Section, Verdict
 
 _MOST_MAPPED = 1000
-_COLLAPSED_RANK = 1.5
 # Over this a view is too often mistaken for another sample's; chance is 0.5.
 _HIGH_CONFUSION = 0.2
 
@@ -59,17 +58,7 @@ def encoder_page(title: str, model: Model, found: Findings, with_samples: bool, 
 def _probe_section(probe: dict[str, Any] | str) -> Section:
     if isinstance(probe, str):
         return Section("Probe", probe)
-    rows = {
-        "This model": probe,
-        "Untrained encoder": probe["controls"]["untrained"],
-        "Raw input": probe["controls"]["raw_input"],
-    }
-    table = [(name, f"{each['accuracy']:.1f}", f"{each['knn_accuracy']:.1f}") for name, each in rows.items()]
-    text = (
-        f"Accuracy in percent from {probe['labels_used']:,} labels, "
-        f"on {probe['scored_on']} ({probe['samples_scored']:,})."
-    )
-    return Section("Probe", text, table=[("", "Linear", "kNN"), *table])
+    return Section("Probe", f"{tables.probe_caption(probe)}.", table=tables.probe(probe))
 
 
 def _verdict(model: Model, found: Findings) -> Verdict:
@@ -83,7 +72,7 @@ def _verdict(model: Model, found: Findings) -> Verdict:
         return Verdict(
             "unsure", "This encoder is untrained.", ["It is the control that training has to beat.", *reasons]
         )
-    if info["problem"] or (backbone.effective_rank < _COLLAPSED_RANK and backbone.samples >= 8):
+    if info["problem"] or backbone.collapsed:
         cause = info["problem"] or "The embeddings differ along one direction at most."
         return Verdict("bad", "This run collapsed. Do not use its encoder.", [cause, *reasons])
     if model.classes:

@@ -21,9 +21,9 @@ class Plot:
 
 @dataclass(frozen=True)
 class Cell:
-    """A sample: a picture or else its text, and perhaps its sound."""
+    """A sample: its picture, and perhaps its sound."""
 
-    picture: str | None
+    picture: str
     caption: str = ""
     sound: str | None = None
 

@@ -46,16 +46,13 @@ def _drawn(title: str, draw: Callable[[Any], object], height: float = 3.0) -> Pl
     return Plot(data_address(content.getvalue(), "image/svg+xml"), title)
 
 
-def curves(title: str, log: pd.DataFrame, columns: Sequence[str]) -> Plot:
-    """Columns of the metrics log, averaged down to a few hundred points."""
+def curve(title: str, log: pd.DataFrame, column: str) -> Plot:
+    """A column of the metrics log, averaged down to a few hundred points."""
     thinned = log.groupby(np.arange(len(log)) * _MOST_POINTS // len(log)).mean()
 
     def draw(axes: Any) -> None:
-        for column in columns:
-            axes.plot(thinned["step"], thinned[column], marker="." * (len(thinned) < 5), label=column)
+        axes.plot(thinned["step"], thinned[column], marker="." * (len(thinned) < 5))
         axes.set_xlabel("step")
-        if len(columns) > 1:
-            axes.legend()
 
     return _drawn(title, draw)
 

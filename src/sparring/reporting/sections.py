@@ -7,7 +7,7 @@ import pandas as pd
 
 from sparring.analysis.spectrum import Spectrum
 from sparring.progress import spoken_duration
-from sparring.reporting import plots
+from sparring.reporting import plots, tables
 from sparring.reporting.page import Section
 
 _CLOCK = ("step", "fraction", "seconds")
@@ -24,18 +24,12 @@ def training(log: list[dict[str, float]], info: dict[str, Any]) -> Section:
     table = pd.DataFrame(log)
     names = [name for name in table.columns if name not in (*_CLOCK, "rank")]
     text = f"{info['steps']:,} steps in {spoken_duration(info['seconds'])}."
-    return Section(
-        "Training", text, [plots.curves(_TITLES.get(name, name.capitalize()), table, [name]) for name in names]
-    )
+    return Section("Training", text, [plots.curve(_TITLES.get(name, name.capitalize()), table, name) for name in names])
 
 
 def spectra(models: Mapping[str, Mapping[str, Spectrum]]) -> Section:
     """For each model by name, the spectra of its parts."""
-    rows = [
-        (f"{name} {part}".strip(), f"{each.live} of {len(each.values)}", f"{each.effective_rank:.1f}")
-        for name, parts in models.items()
-        for part, each in parts.items()
-    ]
+    figures = {name: {part: each.to_json() for part, each in parts.items()} for name, parts in models.items()}
     everything = [each for parts in models.values() for each in parts.values()]
     text = (
         "The singular values of the covariance. A direction is live if its variance is over a ten-thousandth of the "
@@ -49,7 +43,7 @@ def spectra(models: Mapping[str, Mapping[str, Spectrum]]) -> Section:
         for part in ("backbone", "head")
         if (named := {name or part: parts[part] for name, parts in models.items() if part in parts})
     ]
-    return Section("Spectrum", text, drawn, [("", "Live directions", "Effective rank"), *rows])
+    return Section("Spectrum", text, drawn, tables.spectra(figures))
 
 
 def unfinished(info: dict[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from sparring.model import Model
-from sparring.reporting import plots, sections
+from sparring.reporting import plots, sections, tables
 from sparring.reporting.page import Cell, Page, Section, Verdict
 from sparring.reporting.pictures import picture
 
@@ -35,15 +35,10 @@ def student_page(
 
 def _beside_teacher(info: dict[str, Any]) -> Section:
     test = info["test"] or {}
-    rows = [
-        (role.title(), f"{size:,}", f"{4e-6 * size:.2f}", f"{info[role]['milliseconds']:.2f}", test.get(score))
-        for role, score in (("student", "accuracy"), ("teacher", "teacher_accuracy"))
-        if (size := info[role]["parameters"]) is not None
-    ]
     text = "Latency is for one sample, on the device that trained the student."
     if "teacher_samples" in test and test["teacher_samples"] < test["samples"]:
         text += f" To save time, the teacher was scored on {test['teacher_samples']:,} of {test['samples']:,} samples."
-    return Section("Size and speed", text, table=[("", "Parameters", "MB", "ms", "Test accuracy"), *rows])
+    return Section("Size and speed", text, table=tables.beside_teacher(info))
 
 
 def _verdict(info: dict[str, Any], agreement: float | None) -> Verdict:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.reporting import sections
+from sparring.reporting import sections, tables
 from sparring.reporting.page import Page, Section, Verdict
 
 _GOOD_BLEU = 40
@@ -11,9 +11,7 @@ _GOOD_BLEU = 40
 def text_page(title: str, job: str, info: dict[str, Any], log: list[dict[str, float]], with_samples: bool) -> Page:
     parts, scores = [], info.get("scores")
     if scores:
-        names = list(next(iter(scores.values())))
-        rows = [(row, *(f"{own[name]:.3g}" for name in names)) for row, own in scores.items()]
-        parts.append(Section("Scores", table=[("", *names), *rows]))
+        parts.append(Section("Scores", table=tables.scores(scores)))
     if with_samples and info.get("examples"):
         parts.append(Section("Examples", table=info["examples"]))
     verdict = Verdict("unsure", "This run has no scores yet.", sections.unfinished(info))

@@ -1,26 +1,24 @@
 """The viewmaker: a network that perturbs its input within a budget (Tamkin, Wu and Goodman, 2021)."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.networks.convolution import FastConv2d
-from sparring.networks.layout import as_planes, extent
+from sparring.networks.convolution import padded_conv
+from sparring.networks.layout import as_planes
 from sparring.options import MAX_BLOCKS
 from sparring.views.budget import Budgeted, Norm, project
 from sparring.views.dct import dct
+
+_reflected_conv = partial(padded_conv, padding_mode="reflect")
 
 
 def _with_noise(h: Tensor) -> Tensor:
     noise = torch.rand(len(h), 1, *h.shape[2:], device=h.device, dtype=h.dtype)
     return as_planes(torch.cat([h, noise], 1))
-
-
-def _reflected_conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int) -> FastConv2d:
-    padding = extent(kernel // 2, dims, rows=0)
-    return FastConv2d(inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, padding_mode="reflect")
 
 
 class _InstanceNorm(nn.GroupNorm):

@@ -47,7 +47,7 @@ def autoencoder(
             **sizes,
         }
         samples = read(corpus.texts, Autoencoding(), spec)
-        optimisation = Optimisation("muon", chosen.learning_rate or _RATE, 0.01)
+        optimisation = Optimisation("muon", chosen.rate_or(_RATE), 0.01)
         recipe = {
             "batch_size": chosen.batch_size or _BATCH_SIZE,
             "noise": chosen.noise,

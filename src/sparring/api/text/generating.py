@@ -16,7 +16,7 @@ from sparring.api.runs import Given, Job, single_process_run
 from sparring.api.sources import read_unchanged, remembered
 from sparring.api.text.corpus import UNTOKENISED, read_corpus
 from sparring.api.text.writing import sample
-from sparring.data.parallel import seeded_rows
+from sparring.data.draws import some_of
 from sparring.methods.text_gan import TextAdversary
 from sparring.text_models import GanShape, TextGan
 from sparring.text_options import Generating
@@ -38,7 +38,7 @@ def gan(data: Data, out: Location | None = None, *, started: float | None = None
     def plan(device: torch.device) -> Job[TextGan]:
         corpus = read_corpus(data, chosen)
         shape = GanShape(_alphabet(corpus.texts, chosen.length), chosen.length, chosen.width, chosen.blocks)
-        recipe = {"batch_size": chosen.batch_size or _BATCH_SIZE, "rate": chosen.learning_rate or _RATE}
+        recipe = {"batch_size": chosen.batch_size or _BATCH_SIZE, "rate": chosen.rate_or(_RATE)}
         recipe["distilled"] = chosen.method == "textkd"
         job = _job(TextGan(shape), corpus.texts, recipe, chosen.seed)
         job.config = {"job": "text gan", "data": remembered(data, chosen, corpus, []), "recipe": recipe}
@@ -72,7 +72,7 @@ def _job(model: TextGan, whole: list[str], recipe: dict[str, Any], seed: int) ->
 
     def assess() -> dict[str, Any]:
         real, made = (
-            RealText([trained[row] for row in seeded_rows(len(trained), _MOST_REFERENCES)]),
+            RealText(some_of(trained, _MOST_REFERENCES)),
             sample(model, _SCORED),
         )
         rows = {

@@ -20,6 +20,7 @@ from sparring.games.lewis import PRETRAINING_STEPS, LewisAgents, lewis_game
 from sparring.games.own import OwnAgents
 from sparring.games.translation import Translators, parts_of, translation_game
 from sparring.methods.iterated_learning import Game, Generations, IteratedLearning
+from sparring.settings import Reading
 from sparring.storage.saved import Saved
 from sparring.text_options import Playing, Translating
 from sparring.training.batches import Steps
@@ -42,6 +43,7 @@ _TRANSLATION = Generations("sil", 150, 25, 5e-5, 1.0, 1e-4, Optimisation("muon",
 _LEWIS_STEPS, _LEWIS_BATCH = 90_050, 50
 _GENERATIONS, _TRANSLATION_STEPS, _TRANSLATION_BATCH = 10, 5000, 48
 _VOCABULARY, _MOST_TOKENS = 2000, 48
+_READING = tuple(asdict(Reading()))
 
 
 def iterated_learning(agents: nn.Module, game: Game, out: Location | None = None, **options: Any) -> OwnAgents:
@@ -50,6 +52,7 @@ def iterated_learning(agents: nn.Module, game: Game, out: Location | None = None
     `options` are the fields of `sparring.text_options.Playing`. An epoch is a generation.
     """
     chosen = Playing(**options)
+    chosen.refuse(*_READING, "batch_size", unless="verbs that read data; your game draws its own batches")
 
     def plan(device: torch.device) -> Job[OwnAgents]:
         return _job("own game", OwnAgents(agents), game, _chosen(_OWN, chosen), chosen.seed)
@@ -60,6 +63,7 @@ def iterated_learning(agents: nn.Module, game: Game, out: Location | None = None
 def lewis(out: Location | None = None, *, started: float | None = None, **options: Any) -> LewisAgents:
     """Play the Lewis signalling game. `options` are the fields of `sparring.text_options.Playing`."""
     started, chosen = started or time.monotonic(), Playing(**options)
+    chosen.refuse(*_READING, unless="commands that read data")
 
     def plan(device: torch.device) -> Job[LewisAgents]:
         size = chosen.batch_size or _LEWIS_BATCH
@@ -108,7 +112,9 @@ def translation(
 
 def reopen(config: dict[str, Any], model: Saved, given: Given) -> Job[Saved]:
     if isinstance(model, Translators):
-        moved = given.data if isinstance(given.data, list | tuple) else (None,) * 3
+        moved = (None,) * 3 if given.data is None else given.data
+        if not isinstance(moved, list | tuple) or len(moved) != 3:
+            raise SparringError("This run has three texts. In Python: resume(run, [source, pivot, target]).")
         sides = [read_unchanged(*pair, UNTOKENISED, []) for pair in zip(config["data"], moved, strict=True)]
         game = translation_game(_aligned(sides), model.specs, config["batch_size"], given.device)
     elif isinstance(model, LewisAgents):

@@ -13,7 +13,8 @@ import pandas as pd
 
 from sparring.data.audio.pieces import LOWEST_RATE, choose_spec, mono, padded, piece_count
 from sparring.data.cache import Writer
-from sparring.data.parallel import decode_each, some_of, survey
+from sparring.data.draws import some_of
+from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.values import MUCH_LOST

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from sparring.data.draws import some_of
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
-from sparring.data.parallel import some_of
 from sparring.data.request import Decoded, Request
 
 

@@ -15,10 +15,8 @@ from sparring.data.files import File, is_parquet
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.report import Report
 from sparring.data.request import Decoded, Request
-from sparring.data.tables import find_column, name_key
+from sparring.data.tables import LABEL_COLUMNS, find_column, name_key, usual_column
 from sparring.errors import SparringError
-
-DEFAULT_LABELS = ("label", "labels", "finelabel")
 
 
 def holds_images(files: list[File]) -> bool:
@@ -77,7 +75,7 @@ def _rows(file: File, request: Request) -> pd.DataFrame:
             raise SparringError("it has no image column")
         ids = f"{file.name}#" + pd.RangeIndex(parquet.metadata.num_rows).astype(str)
         rows = pd.DataFrame({"id": ids, "file": file.name})
-        default = next((name for name in schema.names if name_key(name) in DEFAULT_LABELS), None)
+        default = usual_column(schema.names, LABEL_COLUMNS)
         wanted = {
             "label": None if reading.labels else reading.label_column or default,
             "group": reading.group_column,

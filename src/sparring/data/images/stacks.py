@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparring.data.draws import seeded_rows
 from sparring.data.images.fitting import Look, bits_of, check_bands, choose_spec, likely_white, own_white
 from sparring.data.images.store import FAR_OUTSIDE, in_range, read_images, with_range
-from sparring.data.parallel import seeded_rows
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.values import as_float32

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from sparring.data.sensors.front_end import PAPER_SIDE
+from sparring.data.sensors.front_end import PAPER_SIDE, PAPER_STEPS
 
-_STEPS, _FFT, _HOP = 1000, 63, 32
+_FFT, _HOP = 63, 32
 
 
 class SensorSpectrograms(nn.Module):
@@ -22,7 +22,7 @@ class SensorSpectrograms(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         steps = windows.shape[2]
         # The hop is the published one at 1000 steps, and scales so that any length gives 32 frames.
-        places = (torch.arange(PAPER_SIDE) * _HOP * steps // _STEPS)[:, None] + torch.arange(_FFT) - _FFT // 2
+        places = (torch.arange(PAPER_SIDE) * _HOP * steps // PAPER_STEPS)[:, None] + torch.arange(_FFT) - _FFT // 2
         reflected = steps - 1 - (places % max(2 * steps - 2, 1) - (steps - 1)).abs()
         bins = (windows[:, :, reflected].double() @ self.basis).unflatten(3, (-1, 2))
         return (bins.square().sum(4) + 1e-6).log().float().mT

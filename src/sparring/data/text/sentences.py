@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +13,23 @@ import pandas as pd
 from sparring.data.files import File, is_parquet
 from sparring.data.report import some
 from sparring.data.request import Request
-from sparring.data.tables import check_file, encoding_of, find_column, name_key
+from sparring.data.tables import LABEL_COLUMNS, check_file, encoding_of, find_column, name_key
 from sparring.errors import SparringError
 
 TEXT_COLUMNS = ("text", "sentence", "review", "comment", "message", "question", "tweet", "content", "body", "caption")
-LABEL_COLUMNS = ("label", "class", "category", "target", "sentiment", "intent")
+TEXT_LABEL_COLUMNS = (*LABEL_COLUMNS, "sentiment", "intent")
 LONGEST_TEXT = 10_000
 _DELIMITERS = "\t;,"
 _TITLE_ROWS = 10
+_JSON = (".jsonl", ".ndjson", ".json")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _NOT_WORDS = re.compile(rb"true|false|nan|null|none|inf|[^a-z\x80-\xff]")
 
 
 def looks_like_text(file: File) -> bool:
     """Whether its lines have words that keep changing, unlike a sensor log's activity names and NaNs."""
+    if file.path.suffix.lower() in _JSON:
+        return True
     if is_parquet(file.path):
         return False
     with file.path.open("rb") as stream:
@@ -35,16 +39,21 @@ def looks_like_text(file: File) -> bool:
     return sum(len(words) >= 8 for words in wordings) > max(len(lines) / 4, 1)
 
 
-def from_strings(texts: Iterable[str], labels: Iterable[object] | None = None) -> pd.DataFrame:
-    """Every string is kept, so that rows line up with them."""
-    texts = list(texts)
+def from_memory(source: Any, request: Request) -> pd.DataFrame:
+    """Strings, a mapping or a table. Every string is kept, so that rows line up with them."""
+    if isinstance(source, pd.DataFrame):
+        table = _by_role(source, request)
+        source = {"x": table["text"].fillna(""), "y": table.get("label"), "groups": table.get("group")}
+    given = source if isinstance(source, Mapping) else {"x": source}
+    texts = list(given["x"])
     if not texts or not all(isinstance(text, str) for text in texts):
         raise SparringError("Text in memory is a list of strings, with at least one.")
     table = pd.DataFrame({"id": np.arange(len(texts)).astype(str), "file": None, "text": list(map(_clean, texts))})
-    if labels is not None:
-        if len(labels := list(labels)) != len(texts):
-            raise SparringError(f"There are {len(texts)} texts but {len(labels)} labels.")
-        table["label"] = pd.Series(labels, dtype=object)
+    for role, name in (("label", "y"), ("group", "groups")):
+        if given.get(name) is not None:
+            if len(values := list(given[name])) != len(texts):
+                raise SparringError(f"There are {len(texts)} texts but {len(values)} {role}s.")
+            table[role] = pd.Series(values, dtype=object)
     return table
 
 
@@ -81,8 +90,11 @@ def _read(file: File, request: Request) -> pd.DataFrame:
     table = (
         pd.read_parquet(file.path).reset_index(drop=True) if is_parquet(file.path) else _parsed(file, wanted, request)
     )
-    if isinstance(table, list):
-        return pd.DataFrame({"text": table})
+    return pd.DataFrame({"text": table}) if isinstance(table, list) else _by_role(table, request)
+
+
+def _by_role(table: pd.DataFrame, request: Request) -> pd.DataFrame:
+    reading = request.reading
 
     def usual(keys: tuple[str, ...], names: Iterable[str], option: str) -> str | None:
         found = [name for key in keys for name in names if name_key(str(name)) == key]
@@ -97,7 +109,9 @@ def _read(file: File, request: Request) -> pd.DataFrame:
             f"its first row is {some(table.columns, 6)}, which names no text column. Give --text-column, "
             "add a header such as text,label, or save plain lines as .txt"
         )
-    label = None if reading.labels else reading.label_column or usual(LABEL_COLUMNS, table.columns, "--label-column")
+    label = (
+        None if reading.labels else reading.label_column or usual(TEXT_LABEL_COLUMNS, table.columns, "--label-column")
+    )
     roles = {"text": text, "label": label, "group": reading.group_column}
     return pd.DataFrame({role: table[find_column(table.columns, name)] for role, name in roles.items() if name})
 
@@ -115,7 +129,7 @@ def _parsed(file: File, wanted: set[str], request: Request) -> pd.DataFrame | li
     content = raw.decode(encoding).removeprefix("\ufeff")
     if "\0" in content:
         raise SparringError("it is not a text file")
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    if suffix in _JSON:
         return pd.read_json(io.StringIO(content), lines=content.lstrip()[:1] != "[", dtype=False)
     lines = content.rstrip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
     is_table = suffix in (".csv", ".tsv", ".tab")

@@ -1,7 +1,7 @@
 """Text as token ids of any length."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
-from sparring.data.text.sentences import from_files, from_strings
+from sparring.data.text.sentences import from_files, from_memory
 from sparring.extras import need
 from sparring.text_marks import END, PAD, START
 
@@ -88,10 +88,7 @@ def tokenised(texts: Sequence[str], spec: InputSpec) -> Ragged:
 def read(request: Request, source: Any = None) -> Decoded:
     """Without a model's tokenizer there are only the `texts`, and no batches."""
     request.expect("text")
-    if source is None:
-        table = from_files(request)
-    else:
-        table = from_strings(source["x"], source.get("y")) if isinstance(source, Mapping) else from_strings(source)
+    table = from_files(request) if source is None else from_memory(source, request)
     spec, texts = request.spec or text_spec(None, 1), table["text"].tolist()
     ragged = tokenised(texts, spec) if spec.tokenizer else Ragged(*np.ones((3, len(texts)), int))
     if spec.tokenizer and (cut := ragged.lengths >= spec.shape[0]).any():

@@ -1,6 +1,7 @@
 """An `nn.Conv2d` that picks the cheapest way to its result from the shapes at hand."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from sparring.networks.convolution.transforms import MOST_TAPS, Axis, transforms
 from sparring.networks.convolution.wide import few_outputs
 from sparring.networks.convolution.winograd import winograd
+from sparring.networks.layout import extent
 
 # Costs in the time of one multiply-add of a large matrix product, fitted on AVX2.
 _TRANSFORMED_VALUE, _TRANSFORMED_WEIGHT, _CALL = 40, 90, 20_000_000
@@ -81,6 +83,12 @@ class FastConv2d(nn.Conv2d):
         if self.padding_mode != "zeros":
             direct += 2 * _TRANSFORMED_VALUE * len(x) * self.in_channels * size[0] * size[1]
         return (rows, columns) if len(down) * len(across) * a_point + _CALL < direct else None
+
+
+def padded_conv(inputs: int, outputs: int, kernel: int, stride: int, dims: int, **options: Any) -> FastConv2d:
+    """For planes, or with `dims` 1 for series. At stride 1 it keeps their size."""
+    padding = extent(kernel // 2, dims, rows=0)
+    return FastConv2d(inputs, outputs, extent(kernel, dims), extent(stride, dims), padding, **options)
 
 
 def use_fast_convolutions(network: nn.Module) -> None:

@@ -1,0 +1,17 @@
+"""Taking a part of the data, the same every time."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+
+
+def seeded_rows(count: int, most: int) -> np.ndarray:
+    """At most `most` ascending positions, the same every time."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+def some_of(items: Sequence[Item], most: int) -> list[Item]:
+    return [items[row] for row in seeded_rows(len(items), most)]
