@@ -33,8 +33,9 @@ def _applied(verb: str, model: str, data: str, **options: Any) -> Case:
 
 
 def _probed(data: str) -> Case:
-    floor = [("forward", "images", data), ("fitting", "images", data)]
-    return Case("probe", data, ("images", data), {}, floor)
+    """With 2,000 labels a class it fits on 10,000 samples, and scores 5,000 others."""
+    floor = [("forward", "images", data, 15_000), ("fitting", f"{data}.npz", 10_000)]
+    return Case("probe", data, ("images", data), {"labels_per_class": 2000}, floor)
 
 
 def _written(verb: str, data: str, count: int, /, *arguments: str, **options: Any) -> Case:
@@ -55,8 +56,8 @@ CASES = [
     _trained("distill", LINES, "student", 20, TEACHER, data=LINES),
     _trained("distill", CORPUS, "run", 20, TEACHER, data=CORPUS),
     Case("resume", "a finished run", ("images",), {}, []),
-    _applied("embed", "images", FEW, out="out.npz"),
-    _applied("embed", "images", MANY, out="out.npz"),
+    _applied("embed", "images", FEW, out=f"{FEW}.npz"),
+    _applied("embed", "images", MANY, out=f"{MANY}.npz"),
     _applied("embed", "audio", HOUR, out="out.npz"),
     _applied("predict", "student", LINES, out="out.csv"),
     _applied("predict", "student", CORPUS, out="out.csv"),

@@ -1,8 +1,8 @@
 """The least work that a verb needs. Each function prepares, untimed, and returns the work to time."""
 
+import multiprocessing
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,9 @@ Work = Callable[[], object]
 _BATCH = 256
 
 
-def _on_every_core(function: Callable[[Path], object], paths: list[Path]) -> None:
-    cores = os.cpu_count() or 1
-    with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(lambda start: [function(path) is None for path in paths[start::cores]], range(cores)))
+def _decode_all(paths: list[Path]) -> None:
+    for path in paths:
+        _decode(path)
 
 
 def _decode(path: Path) -> object:
@@ -41,8 +40,15 @@ def _decode(path: Path) -> object:
 
 
 def decoding(data: str) -> Work:
-    """Pillow at reduced scale, libsndfile and soxr, Arrow's CSV reader, or splitting lines."""
-    return lambda: _on_every_core(_decode, list(Path(data).rglob("*.*")))
+    """Pillow at reduced scale, libsndfile and soxr, Arrow's CSV reader, or splitting lines, on every core."""
+
+    def work() -> None:
+        paths = list(Path(data).rglob("*.*"))
+        cores = min(os.cpu_count() or 1, len(paths))
+        with multiprocessing.get_context("fork").Pool(cores) as pool:
+            pool.map(_decode_all, [paths[start::cores] for start in range(cores)])
+
+    return work
 
 
 def tokenising(model: str, data: str) -> Work:
@@ -74,14 +80,16 @@ def forward(model: str, data: str, most: int | None = None) -> Work:
     return lambda: list(on_all_cores(work, batches))
 
 
-def fitting(model: str, data: str) -> Work:
-    """One logistic regression on the embeddings."""
+def fitting(embeddings: str, most: int) -> Work:
+    """One logistic regression."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import scale
+    from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
 
-    from sparring.data import load
-
-    features, labels = scale(sparring.embed(model, data)), load(data).table()["label"].to_numpy(str)
+    stored = np.load(embeddings)
+    stride = max(len(stored["labels"]) // most, 1)
+    features, labels = StandardScaler().fit_transform(stored["embeddings"][::stride]), stored["labels"][::stride]
+    threadpool_limits(1, "blas")
     return lambda: LogisticRegression(C=min(1, 500 / len(labels)), max_iter=200).fit(features, labels)
 
 

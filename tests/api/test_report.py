@@ -101,3 +101,9 @@ def test_compare_draws_three_maps_and_both_spectra(waves_file, tmp_path, capsys)
     assert between.shape == (6, 6) and 0.5 < between[0, 0] < 0.999
     assert set(found["spectra"][1]) == {"backbone", "head"}
     assert (tmp_path / "c.html").read_text("utf-8").count("<img") == 5
+
+
+def test_an_image_classifier_is_compared_by_the_layers_that_give_a_row_a_sample(rng):
+    pictures = {"x": rng.integers(256, size=(12, 3, 24, 24), dtype="uint8"), "y": [0, 1] * 6}
+    found = sparring.compare(sparring.pretrain(pictures, steps=0), sparring.train(pictures, steps=0), pictures)
+    assert found["cka"]["layers"][1][-1] == "classifier"

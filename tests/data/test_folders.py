@@ -6,10 +6,11 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from PIL import Image
 
 from sparring.api.outputs import write_table
-from sparring.data import clear_cache, load
+from sparring.data import clear_cache, load, parallel
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
@@ -196,3 +197,20 @@ def test_two_processes_decode_once_and_without_torch(tmp_path):
     outputs = np.array(sorted(run.communicate()[0].decode().split() for run in runs))
     assert (outputs[:, 0] == load(tmp_path).fingerprint).all()
     assert outputs[:, 1:].tolist() == [["False", "False"], ["True", "False"]]
+
+
+@pytest.mark.parametrize("suffix", ["png", "wav"])
+def test_processes_read_what_threads_do(suffix, tmp_path, rng, monkeypatch):
+    for index in range(9):
+        if suffix == "png":
+            Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(tmp_path / f"{index}.png")
+        else:
+            soundfile.write(tmp_path / f"{index}.wav", rng.uniform(-0.5, 0.5, 2000), 8000)
+    (tmp_path / f"4.{suffix}").write_bytes(b"damaged")
+    expected = load(tmp_path)
+    clear_cache()
+    monkeypatch.setattr(parallel, "_FEWEST_FOR_PROCESSES", 1)
+    monkeypatch.setattr(parallel, "_JOBS_IN_A_MESSAGE", 2)
+    found = load(tmp_path)
+    np.testing.assert_allclose(found.batch(slice(None)), expected.batch(slice(None)), atol=1e-3)
+    assert found.skipped == expected.skipped != [] and found.fingerprint == expected.fingerprint

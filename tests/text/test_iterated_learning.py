@@ -80,7 +80,7 @@ def test_the_translation_game(reviews, tmp_path, stops_and_resumes):
     agents = text.translation(*files, tmp_path / "taught", steps=100, pretraining=1, **options)
     assert min(agents.info["scores"]["agents"].values()) > 70
     later = {"init": tmp_path / "taught", "arm": "ssil", "teacher_steps": 2, "imitation_steps": 1, "steps": 6}
-    stops_and_resumes(lambda out: text.translation(*files, out, **later, **options), 2)
+    stops_and_resumes(lambda out: text.translation(*files, out, **later, batch_size=16), 2)
     files[0].write_text("\n".join(reviews["x"][:150]))
     with pytest.raises(SparringError, match="same number of lines"):
         text.translation(*files)

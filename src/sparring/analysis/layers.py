@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from sparring.errors import SparringError
 from sparring.networks.taps import hooked
@@ -21,11 +22,17 @@ def named_layers(network: nn.Module, names: Sequence[str]) -> dict[str, nn.Modul
     return {name: known[name] for name in names}
 
 
-def spread_layers(network: nn.Module, run: Callable[[], object]) -> list[str]:
-    """Six layers from first to last, found by opening the largest of those that `run` calls."""
+def spread_layers(network: nn.Module, run: Callable[[Tensor], object], example: Tensor) -> list[str]:
+    """Six layers from first to last, found by opening the largest of those that give a row for each sample."""
     modules, finished = dict(network.named_modules()), []
-    with hooked(modules, lambda name, *_: finished.append(name)):
-        run()
+
+    def note(name: str, _: object, output: Any) -> None:
+        rows = output[0] if isinstance(output, tuple | list) else output
+        if not isinstance(rows, Tensor) or rows.shape[:1] == example.shape[:1]:
+            finished.append(name)
+
+    with hooked(modules, note):
+        run(example)
 
     def inside(outer: str) -> list[str]:
         below = [

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, normalize
+from threadpoolctl import threadpool_limits
 
 from sparring.data.draws import seeded_rows
 from sparring.errors import SparringError
@@ -15,6 +16,7 @@ from sparring.errors import SparringError
 Split = tuple[np.ndarray, np.ndarray]
 
 _FOLDS = 5
+_VALUES_WORTH_THREADS = 50_000_000
 _ENOUGH_SCORED, _MOST_SCORED = 2000, 5000
 
 
@@ -24,7 +26,9 @@ def fit_linear(features: np.ndarray, targets: np.ndarray, classes: int) -> tuple
     # A feature that barely moves among few labels must not be blown up where it does move.
     scale = np.maximum(np.sqrt(scaler.var_), 0.1 * np.sqrt(scaler.var_.mean()) + 1e-12)
     scaled = ((features - scaler.mean_.astype(np.float32)) / scale.astype(np.float32)).astype(np.float32)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # NumPy's and SciPy's threads take turns here, and each pool spins while the other works.
+    one_thread = threadpool_limits(1 if scaled.size < _VALUES_WORTH_THREADS else None, "blas")
+    with one_thread, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = LogisticRegression(C=min(1.0, 500 / len(targets)), max_iter=200).fit(scaled, targets)
     # Classes that these labels lack can never win. With two classes, scikit-learn fits only the second.
     weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, -1e9)

@@ -21,6 +21,7 @@ from sparring.api.controls import raw_input, untrained
 from sparring.api.models import ModelLike, model_and_samples
 from sparring.api.reading import Data, Location, as_path, read
 from sparring.data import Samples
+from sparring.data.draws import seeded_rows
 from sparring.errors import SparringError
 from sparring.methods.supervised import LinearEvaluation
 from sparring.model import Model
@@ -33,6 +34,8 @@ from sparring.training.devices import choose_device, seeded
 from sparring.training.inference import evaluating, outputs_of
 from sparring.training.loop import Trainer
 from sparring.training.optimisation import Optimisation
+
+_MOST_FITTED_TO_SCORE = 20_000
 
 Features = Callable[[np.ndarray], np.ndarray]
 
@@ -96,7 +99,8 @@ class _Task:
         if test is None:
             groups = pd.factorize(table["group"])[0]
             folds = held_out_splits(self.labelled, self.targets, groups, options.seed)
-            self.splits = [(self._drawn(fit), scored) for fit, scored in folds]
+            drawn = [(self._drawn(fit), scored) for fit, scored in folds]
+            self.splits = [(fit[seeded_rows(len(fit), _MOST_FITTED_TO_SCORE)], scored) for fit, scored in drawn]
             grouped = len(np.unique(groups[self.labelled])) < len(self.labelled)
             self.scored_on = "held-out recordings or groups" if grouped else "held-out samples"
         else:
@@ -114,7 +118,9 @@ class _Task:
         model = model.with_classifier(self.classes, 1, readout="feature_map" if before_pooling else "embedding")
         hits = np.zeros(2)
         with evaluating(model, self.device):
-            known = self._features(model, self.samples, self.labelled)
+            everything = self._drawn(self.labelled)
+            needed = [everything] * refit + [rows for split in self.splits for rows in split[: 1 if self.test else 2]]
+            known = self._features(model, self.samples, np.unique(np.concatenate(needed)))
             unseen = known if self.test is None else self._features(model, self.test, self.splits[0][1])
             for fit, scored in self.splits:
                 fitted, queries = known(fit), unseen(scored)
@@ -124,7 +130,6 @@ class _Task:
                 votes = nearest_neighbour_votes(fitted, self.targets[fit], queries)
                 hits += [(answers == self.truth[scored]).sum() for answers in (linear, votes)]
             if refit and self.test is None:
-                everything = self._drawn(self.labelled)
                 classifier = self._fit(model, everything, known(everything))
         percent = (100 * hits / sum(len(scored) for _, scored in self.splits)).round(2).tolist()
         return {"accuracy": percent[0], "knn_accuracy": percent[1]}, classifier

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -140,7 +139,7 @@ def of_modules(
             inputs = [x.to(device) for x in pair]
             if alignment is None:
                 first, second = (
-                    named_layers(network, names or spread_layers(network, partial(call, x[:2])))
+                    named_layers(network, names or spread_layers(network, call, x[:2]))
                     for network, names, call, x in zip(networks, layers, calls, inputs, strict=True)
                 )
                 alignment = Alignment((list(first), list(second)), kernel, estimator)

@@ -85,7 +85,7 @@ class Entry:
 class Cache:
     """The entries for one source as its files are now. Data that has no files gets entries that vanish."""
 
-    def __init__(self, source: Path | None = None, files: Sequence[Path] = ()) -> None:
+    def __init__(self, source: Path | None = None, files: Sequence[str] = ()) -> None:
         self._source = source and f"sparring-{digest_of(str(source.absolute()))}"
         self._current = f"{self._source}-{digest_of(_reader_version(), [_state(file) for file in files])}"
 
@@ -160,14 +160,14 @@ def _entry(index: dict[str, Any], content: Callable[[str], Any]) -> Entry:
     return Entry(index["facts"], arrays, index["digests"], index["report"])
 
 
-def _state(file: Path) -> tuple[Any, ...]:
+def _state(file: str) -> tuple[Any, ...]:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 - a Path would double the time
     except OSError:
-        return (str(file),)
+        return (file,)
     # Where times are whole seconds, a fresh file can change again under the same time.
     unsettled = status.st_mtime_ns % 10**9 == 0 and abs(time.time() - status.st_mtime) < 3
-    return str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns, unsettled and time.time_ns()
+    return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns, unsettled and time.time_ns()
 
 
 @cache

@@ -29,9 +29,14 @@ STRAY_TABLES = 3
 
 
 class File(NamedTuple):
-    path: Path
+    location: str
     name: str
     """The path below the source, with forward slashes."""
+
+    @property
+    def path(self) -> Path:
+        """Made on use, since a hundred thousand of them take a second."""
+        return Path(self.location)
 
 
 def is_parquet(path: Path) -> bool:
@@ -45,14 +50,15 @@ def find_files(source: Path, labels: Path | None, report: Report, text: bool = F
     if source.is_dir():
         found = sorted(_walk(source, "", set(), report), key=lambda file: file.name)
     elif source.is_file():
-        found = [File(source, _printable(source.name))]
+        found = [File(str(source), _printable(source.name))]
     else:
         raise SparringError(f"{source} is neither a file nor a folder.")
     by_format: dict[str, list[File]] = {}
     unknown = []
     for file in found:
-        name = FORMAT_OF.get(file.path.suffix.lower(), "table" if text and file.path == source else None)
-        if name in (None, "table") and file.path != source and PAPERWORK.fullmatch(file.name):
+        alone = file.location == str(source)
+        name = FORMAT_OF.get(file.name[file.name.rfind(".") :].lower(), "table" if text and alone else None)
+        if name in (None, "table") and not alone and PAPERWORK.fullmatch(file.name):
             continue
         if name is None:
             unknown.append(file.name)
@@ -81,14 +87,13 @@ def _walk(folder: Path, prefix: str, seen: set[Path], report: Report) -> Iterato
         name = prefix + _printable(entry.name)
         if CLUTTER.fullmatch(entry.name):
             continue
-        path = Path(entry.path)
-        kind_of = path if entry.is_symlink() else entry  # a link may loop, which Path takes for "no"
+        kind_of = Path(entry) if entry.is_symlink() else entry  # a link may loop, which Path takes for "no"
         if kind_of.is_file():
-            yield File(path, name)
+            yield File(entry.path, name)
         elif not kind_of.is_dir():
             report.skip(name, "a broken link or a special file")
-        elif not (entry.is_symlink() and _leads_back(path.resolve(), seen)):
-            yield from _walk(path, name + "/", seen, report)
+        elif not (entry.is_symlink() and _leads_back(Path(entry).resolve(), seen)):
+            yield from _walk(Path(entry), name + "/", seen, report)
 
 
 def _leads_back(target: Path, seen: set[Path]) -> bool:

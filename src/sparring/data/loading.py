@@ -65,7 +65,7 @@ def load(
         source = Path(source).expanduser().absolute()
         labels = Path(reading.labels).expanduser() if reading.labels else None
         name, files = find_files(source, labels, request.report, wants_text)
-        request = replace(request, files=files, cache=Cache(source, [file.path for file in files]))
+        request = replace(request, files=files, cache=Cache(source, [file.location for file in files]))
         decoded = _reader("text" if wants_text and name == "table" else name, request)(request)
     elif wants_text and _holds_strings(source):
         decoded = import_module("sparring.data.text.tokens").read(request, source)

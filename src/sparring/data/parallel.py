@@ -1,10 +1,13 @@
 """Working on several threads, in order, with few results waiting."""
 
+import multiprocessing
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -14,23 +17,39 @@ from sparring.errors import SparringError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 8)
+_FEWEST_FOR_PROCESSES, _JOBS_IN_A_MESSAGE = 5000, 64
 
 
 def in_order(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, prepare: Callable[[], None] | None = None
 ) -> Generator[Result, None, None]:
     """Like `Executor.map`, which would take all jobs at once. Each thread first calls `prepare`."""
-    pool = ThreadPoolExecutor(threads, initializer=prepare)
+    with ThreadPoolExecutor(threads, initializer=prepare) as pool:
+        yield from _through(pool, work, jobs, 2 * threads - 1)
+
+
+def _through(pool: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int) -> Iterator[Result]:
     waiting: deque[Future[Result]] = deque()
     try:
         for job in jobs:
             waiting.append(pool.submit(work, job))
-            if len(waiting) >= 2 * threads - 1:
+            if len(waiting) >= ahead:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for unwanted in waiting:
+            unwanted.cancel()
+
+
+def _in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Generator[Result, None, None]:
+    import loky  # unlike multiprocessing, it needs no `__main__` guard in the user's script
+
+    deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    with loky.ProcessPoolExecutor(
+        count, initializer=deaf, env={"OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
+    ) as pool:
+        yield from _through(pool, work, jobs, 2 * count)
 
 
 def decode_each(
@@ -40,8 +59,12 @@ def decode_each(
     *,
     chunk: int = 1,
     threads: int = THREADS,
+    count: int = 0,
 ) -> Iterator[tuple[int, str, Result]]:
-    """Position, name and result of each named job. Failures are reported; too many are refused."""
+    """Position, name and result of each named job. Failures are reported; too many are refused.
+
+    Small files are mostly Python's work, which threads cannot share, so a large `count` of jobs goes to processes.
+    """
 
     def attempt(job: Job) -> tuple[Result | None, str]:
         try:
@@ -57,8 +80,9 @@ def decode_each(
         return [(name, *attempt(job)) for name, job in part]
 
     remaining, read = iter(jobs), 0
-    parts = iter(lambda: list(islice(remaining, chunk)), [])
-    with closing(in_order(run, parts, threads)) as outcomes:
+    in_processes = count >= _FEWEST_FOR_PROCESSES and threads > 1 and not multiprocessing.current_process().daemon
+    parts = iter(lambda: list(islice(remaining, _JOBS_IN_A_MESSAGE if in_processes else chunk)), [])
+    with closing(_in_processes(run, parts, threads) if in_processes else in_order(run, parts, threads)) as outcomes:
         for position, (name, result, reason) in enumerate(chain.from_iterable(outcomes)):
             if result is None:
                 report.skip(name, reason)

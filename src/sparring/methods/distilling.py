@@ -21,6 +21,7 @@ from sparring.views.priors import dead_leaves, drifting_noise
 
 _MATCHED_MAPS = 3
 _USUAL_TOKENS = 24
+_WIDEST_ORTHOGONALISED, _RATE_OF_WIDE = 256, 1e-3
 _WEIGHT_OF_FEATURES = 0.4
 
 
@@ -104,7 +105,12 @@ class Distilling(Method):
         return {}
 
     def optimisers(self) -> dict[str, Optimizer]:
-        learners = self.lesson.optimisation.build([*self.student.parameters(), *self.translators.parameters()])
+        optimisation, translating = self.lesson.optimisation, list(self.translators.parameters())
+        # Orthogonalising these would take longer than the rest of a step.
+        wide = {p for p in translating if p.ndim > 1 and min(p.shape) > _WIDEST_ORTHOGONALISED}
+        learners = optimisation.build(p for p in (*self.student.parameters(), *translating) if p not in wide)
+        if wide:
+            learners["wide"] = torch.optim.Adam([p for p in translating if p in wide], _RATE_OF_WIDE, fused=True)
         self._student_names = tuple(learners)
         return learners | self.own_optimisers()
 

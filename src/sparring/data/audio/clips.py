@@ -50,7 +50,10 @@ def read(request: Request) -> Decoded:
         log_mel = LogMel(spec)
         names: list[str] = []
         content = hashlib.sha256()
-        for position, name, clip in decode_each(jobs, lambda path: _decode(path, spec, log_mel), writer.report):
+        # Long clips would wait in memory, a message's worth at a time.
+        short = len(jobs) * ((spec.span or 5) < 5)
+        clips = decode_each(jobs, lambda path: _decode(path, spec, log_mel), writer.report, count=short)
+        for position, name, clip in clips:
             writer.append("pictures", np.stack(clip.pictures))
             writer.append("spans", np.array([(len(names), *span) for span in clip.spans], np.float64))
             names.append(name)

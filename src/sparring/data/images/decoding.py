@@ -20,7 +20,7 @@ TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 ORIENTATION_TAG = 274
 FIRST_PAGE_ONLY = "Only the first page or frame is read"
 
-Source = Path | bytes | np.ndarray | Image.Image | None
+Source = str | bytes | np.ndarray | Image.Image | None
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def decode(source: Source, side: int) -> Picture:
         return Picture(source, source.shape[:2])
     if isinstance(source, Image.Image):
         return _of_image(source, source.size)
-    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source or b"") as stream:
+    with Path(source).open("rb") if isinstance(source, str) else io.BytesIO(source or b"") as stream:
         start = stream.read(32)
         if not start:
             raise SparringError("it is empty")

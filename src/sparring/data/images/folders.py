@@ -8,7 +8,7 @@ from sparring.data.request import Decoded, Request
 
 
 def read(request: Request) -> Decoded:
-    jobs: list[Job] = [(file.name, file.path) for file in request.files]
+    jobs: list[Job] = [(file.name, file.location) for file in request.files]
     names = [file.name for file in request.files]
     spec = surveyed_spec(request, lambda: some_of(jobs, SURVEYED))
     return read_images(request, spec, jobs, pd.DataFrame({"id": names, "file": names}))

@@ -42,7 +42,8 @@ def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: p
 
     def build(writer: Writer) -> dict[str, Any]:
         low, high, complete = np.inf, -np.inf, True
-        for position, name, (pixels, more_pages) in decode_each(jobs, prepare, writer.report, chunk=16):
+        decoded = decode_each(jobs, prepare, writer.report, chunk=16, count=len(table) * bool(request.files))
+        for position, name, (pixels, more_pages) in decoded:
             deep = pixels.dtype != np.uint8
             slot = writer.append("deep" if deep else "bytes", pixels[None])
             writer.append("places", np.array([[position, deep, slot]], np.int64))
