@@ -80,3 +80,9 @@ def test_a_file_that_fails_the_check_is_not_written(stripes, tmp_path, monkeypat
     with pytest.raises(SparringError, match="differs from PyTorch"):
         sparring.export(sparring.train(stripes, steps=0, encoder="resnet18-w4"), tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_one_process_exports_several_text_models(reviews, tmp_path):
+    model = sparring.text.autoencoder(reviews["x"], steps=1, width=8, vocabulary=30)
+    for name in ("first", "second"):
+        assert sparring.export(model, tmp_path / f"{name}.onnx")["shape"] == ["batch", "length"]

@@ -1,6 +1,7 @@
 """Each command's figures as plain text."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from sparring.reporting import tables
@@ -39,6 +40,8 @@ def check(figures: Figures) -> str:
 def run(figures: Figures) -> str:
     done = f"{figures['steps']:,} steps ({figures['epochs']:g} epochs) in {figures['seconds']:.0f} s"
     lines = [f"Trained for {done}. The model is in {figures['out']}.", figures["problem"]]
+    if (Path(figures["out"]) / "report.html").exists():
+        lines.append(f"Open {Path(figures['out']) / 'report.html'} to see whether it worked.")
     if scores := figures.get("scores"):
         lines.append(_table(tables.scores(scores)))
     return "\n".join(filter(None, lines + (_beside_teacher(figures) if "teacher" in figures else [])))

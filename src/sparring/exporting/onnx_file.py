@@ -12,6 +12,7 @@ import torch
 
 from sparring.errors import SparringError
 from sparring.exporting.graph import INPUT_NAMES, example, metadata, whole_graph
+from sparring.exporting.lstm import traceable
 from sparring.extras import need
 from sparring.model import Model
 from sparring.storage.files import replacing
@@ -51,7 +52,7 @@ def write_onnx(model: Model, path: Path, int8: bool) -> dict[str, Any]:
     try:
         with _quietly(), torch.no_grad():
             program = torch.onnx.export(
-                graph,
+                traceable(graph),
                 (traced,),
                 input_names=names[:1],
                 output_names=names[1:],

@@ -59,7 +59,7 @@ class SentenceCode(BiLSTM):
 
     def distribution(self, x: Tensor) -> tuple[Tensor, Tensor]:
         real = x != self.pad
-        last = (real.sum(1) - 1).view(-1, 1, 1).expand(-1, 1, self.onward.hidden_size)
+        last = (real.sum(1) - 1).view(-1, 1, 1).expand(-1, 1, self.code.in_features // 2)
         mean, log_variance = self.code(
             torch.cat([states.gather(1, last)[:, 0] for states in self._states(x)], 1)
         ).chunk(2, 1)

@@ -37,7 +37,7 @@ class Picture:
 
 
 def decode(source: Source, side: int) -> Picture:
-    """The picture in a file or its bytes, with at least `side` pixels a side if it has them."""
+    """The picture in a file or its bytes, with at least `side` pixels a side if it has them; 0 is for a survey."""
     if isinstance(source, np.ndarray):
         return Picture(source, source.shape[:2])
     if isinstance(source, Image.Image):
@@ -69,6 +69,9 @@ def _with_pillow(stream: IO[bytes], side: int, deep_png: bool) -> Picture:
     with Image.open(stream, formats=PILLOW_FORMATS) as image:
         width, height = image.size
         _check_size(height, width)
+        if not side and image.format in ("JPEG", "MPO"):  # its header says all that a survey needs
+            (stand_in := Image.new(image.mode, (1, 1))).info = image.info
+            return _of_image(stand_in, (width, height))
         image.draft(None, (2 * side, 2 * side))
         if not deep_png:
             return _of_image(image, (width, height))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sparring.data.cache import Writer
 from sparring.data.images.decoding import FIRST_PAGE_ONLY, Source, decode
-from sparring.data.images.fitting import LONGEST_SIDE, choose_range, choose_spec, fit, look_at
+from sparring.data.images.fitting import choose_range, choose_spec, fit, look_at
 from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
@@ -27,7 +27,7 @@ def surveyed_spec(request: Request, sample: Callable[[], Iterable[Job]]) -> Inpu
 
     def choose() -> InputSpec:
         with warnings.catch_warnings(action="ignore"):
-            looks = survey(sample(), lambda source: look_at(decode(source, LONGEST_SIDE)))
+            looks = survey(sample(), lambda source: look_at(decode(source, 0)))
         return choose_spec(looks, request.reading.size, request.paper)
 
     return request.spec_or(choose)

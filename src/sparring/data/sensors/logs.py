@@ -16,7 +16,7 @@ from sparring.data.tables import find_column, name_key, read_columns
 from sparring.data.values import as_float32
 from sparring.errors import SparringError
 
-NOT_CHANNELS = "Columns of text, labels or ids are not channels"
+NOT_CHANNELS = "Columns of text, labels or ids are not channels (--label-column reads one as the labels)"
 
 
 @dataclass(frozen=True)
