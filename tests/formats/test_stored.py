@@ -1,0 +1,43 @@
+"""Models and runs as released versions wrote them. If a change breaks these, migrate; never write them again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sparring
+
+STORED = Path(__file__).with_name("1")
+EXPECTED = np.load(STORED / "expected.npz")
+DATA = {
+    "sensors": "series.npz",
+    "run": "series.npz",
+    "images": "images.npz",
+    "audio": "clips",
+    "student": "lines.txt",
+    "autoencoder": "lines.txt",
+}
+
+
+def distance(model, data, name):
+    return np.linalg.norm(sparring.embed(model, STORED / data)[:4] - EXPECTED[name]) / np.linalg.norm(EXPECTED[name])
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_a_model_gives_what_it_gave(name):
+    assert distance(STORED / name, DATA[name], name) < 1e-3
+
+
+def test_classes_and_writers_survive():
+    assert set(sparring.predict(STORED / "sensors", STORED / "series.npz")["class"]) <= {0, 1}
+    assert [len(sparring.text.sample(STORED / name, 3)) for name in ("gan", "autoencoder")] == [3, 3]
+
+
+def test_a_stopped_run_goes_on_and_is_reported(tmp_path):
+    run, data = shutil.copytree(STORED / "run", tmp_path / "run"), STORED / "series.npz"
+    assert sparring.load(run).info["steps"] == 3
+    model = sparring.resume(run, data)
+    assert model.info["finished"] and model.info["steps"] == 6
+    assert distance(model, data, "resumed") < distance(model, data, "run") / 2
+    assert sparring.report(run, data)["out"].exists()
