@@ -1,5 +1,6 @@
 import json
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from sparring.cli import main
+from sparring.training.loop import Trainer
 
 
 @pytest.fixture
@@ -116,3 +118,11 @@ def test_help_imports_nothing_heavy():
     )
     assert "pretrain" in result.stdout
     assert not {"torch", "pandas", "numpy"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_ctrl_c_says_how_to_go_on(waves_file, tmp_path, monkeypatch, capsys):
+    step = Trainer.step
+    monkeypatch.setattr(Trainer, "step", lambda trainer: signal.raise_signal(signal.SIGINT) or step(trainer))
+    with pytest.raises(SystemExit, match="130"):
+        main(["pretrain", str(waves_file), "--out", str(tmp_path / "run")])
+    assert "sparring resume" in capsys.readouterr().err

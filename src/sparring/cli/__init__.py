@@ -20,6 +20,7 @@ from sparring.errors import SparringError
 _LIMITS = ("minutes", "steps", "epochs")
 
 app.command(text)
+app.meta.suppress_keyboard_interrupt = False
 
 
 @app.meta.default
