@@ -119,7 +119,9 @@ class _Task:
         hits = np.zeros(2)
         with evaluating(model, self.device):
             everything = self._drawn(self.labelled)
-            needed = [everything] * refit + [rows for split in self.splits for rows in split[: 1 if self.test else 2]]
+            needed = [fit for fit, _ in self.splits]
+            if self.test is None:
+                needed += [scored for _, scored in self.splits] + [everything] * refit
             known = self._features(model, self.samples, np.unique(np.concatenate(needed)))
             unseen = known if self.test is None else self._features(model, self.test, self.splits[0][1])
             for fit, scored in self.splits:

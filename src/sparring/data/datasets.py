@@ -18,6 +18,7 @@ from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.report import some
 from sparring.data.request import Decoded, Request
 from sparring.data.tables import LABEL_COLUMNS, find_column, usual_column
+from sparring.data.values import as_float32
 from sparring.errors import SparringError
 
 _IMAGE_KEYS = ("image", "img", "pixelvalues")
@@ -119,8 +120,7 @@ def _stack(samples: Iterator[Any], writer: Writer) -> None:
         series = np.atleast_2d(sample)
         if series.shape != (shape := shape or series.shape):
             raise SparringError(f"Item {row} of the Dataset has shape {series.shape}, but item 0 has {shape}.")
-        with np.errstate(over="ignore"):
-            writer.append("x", series[None].astype(np.float32))
+        writer.append("x", as_float32(series[None]))
 
 
 def _images(dataset: Any, samples: Iterator[Any], request: Request) -> Decoded:

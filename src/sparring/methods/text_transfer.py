@@ -190,9 +190,13 @@ class TextTransfer(Distilling):
         self.observe(x, guess.output.detach(), answers)
         if not self.student.classes:
             return {"features": unexplained(guess.output, answers)}
-        losses = {"features": _WEIGHT_OF_STATES * self.states.loss(torch.cat(states, 2), *self._words(rows, x))}
-        losses["hard"] = F.cross_entropy(guess.output, answers.argmax(1))
-        losses["logits"] = F.mse_loss(log_odds(guess.output), log_odds(answers)) / self._spread
-        if self.features.shape[1]:
-            losses["features"] += unexplained(self.translator(guess.features), self.features[rows].float())
-        return {name: loss for name, loss in losses.items() if name in names}
+        losses = {}
+        if "features" in names:
+            losses["features"] = _WEIGHT_OF_STATES * self.states.loss(torch.cat(states, 2), *self._words(rows, x))
+            if self.features.shape[1]:
+                losses["features"] += unexplained(self.translator(guess.features), self.features[rows].float())
+        if "hard" in names:
+            losses["hard"] = F.cross_entropy(guess.output, answers.argmax(1))
+        if "logits" in names:
+            losses["logits"] = F.mse_loss(log_odds(guess.output), log_odds(answers)) / self._spread
+        return losses

@@ -6,6 +6,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from sparring.networks.taps import hooked
+
 
 class HubText(nn.Module):
     """Takes padded token ids. Gives logits if it has `classes`, and else the mean of its last states."""
@@ -26,7 +28,7 @@ class HubText(nn.Module):
     def watched(self) -> Iterator[list[Tensor]]:
         """After a call within it, the list holds the states of each layer, from the embeddings up."""
         layers: list[Tensor] = []
-        with self.network.register_forward_hook(lambda _, inputs, output: layers.extend(output.hidden_states)):
+        with hooked({0: self.network}, lambda _, inputs, output: layers.extend(output.hidden_states)):
             yield layers
         layers[:] = [states for states in layers if states.shape == layers[0].shape]  # some networks pool tokens
 
