@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.cache import Writer
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.data.request import Decoded, Request
 from sparring.data.sensors.front_end import front_end, series_spec
 from sparring.data.values import as_float32, extremes

@@ -17,7 +17,7 @@ from typing import IO, Any
 import numpy as np
 import platformdirs
 
-from sparring.data.report import Report
+from sparring.data.notes import Notes
 from sparring.errors import SparringError
 
 OUR_NAMES = re.compile(r"sparring(-[0-9a-f]{16}){3}(\.partial|\.lock)?")
@@ -47,7 +47,7 @@ class Writer:
     """Named arrays that grow along their first axis, and a report to store beside them."""
 
     def __init__(self, open_stream: Callable[[str], IO[bytes]]) -> None:
-        self.report = Report()
+        self.report = Notes()
         self.streams: dict[str, IO[bytes]] = {}
         self.layouts: dict[str, dict[str, Any]] = {}
         self._hashes: dict[str, Any] = {}

@@ -15,7 +15,7 @@ from sparring.data.cache import Writer
 from sparring.data.draws import seeded_rows
 from sparring.data.images.stacks import channels_come_last
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.data.request import Decoded, Request
 from sparring.data.tables import LABEL_COLUMNS, find_column, usual_column
 from sparring.data.values import as_float32

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring.data.report import Report, some
+from sparring.data.notes import Notes, some
 from sparring.errors import SparringError
 
 # Formats that no decoder here opens are listed too, so that they are named rather than passed over.
@@ -43,7 +43,7 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq")
 
 
-def find_files(source: Path, labels: Path | None, report: Report, text: bool = False) -> tuple[str, list[File]]:
+def find_files(source: Path, labels: Path | None, report: Notes, text: bool = False) -> tuple[str, list[File]]:
     """The format of the data (a key of SUFFIXES) and its files, sorted by name. One file of `text` has any name."""
     if not source.exists():
         raise SparringError(f"{source} does not exist.")
@@ -74,7 +74,7 @@ def find_files(source: Path, labels: Path | None, report: Report, text: bool = F
     return _main_format(source, by_format, report)
 
 
-def _walk(folder: Path, prefix: str, seen: set[Path], report: Report) -> Iterator[File]:
+def _walk(folder: Path, prefix: str, seen: set[Path], report: Notes) -> Iterator[File]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: (entry.is_symlink(), entry.name))
     except OSError as error:
@@ -109,7 +109,7 @@ def _printable(name: str) -> str:
     return name.encode("utf-8", "backslashreplace").decode()
 
 
-def _main_format(source: Path, by_format: dict[str, list[File]], report: Report) -> tuple[str, list[File]]:
+def _main_format(source: Path, by_format: dict[str, list[File]], report: Notes) -> tuple[str, list[File]]:
     media = by_format.get("image", []) + by_format.get("audio", [])
     if media and "table" in by_format:
         stems = {file.name.rpartition(".")[0] for file in media}

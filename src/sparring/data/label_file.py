@@ -12,7 +12,7 @@ import pandas as pd
 from sparring.data.files import is_parquet
 from sparring.data.formulas import unescape
 from sparring.data.labels import as_text
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.data.request import Request
 from sparring.data.tables import LABEL_COLUMNS, Header, Rows, find_column, name_key, read_columns
 from sparring.errors import SparringError

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
-from sparring.data.report import Report
+from sparring.data.notes import Notes
 from sparring.errors import SparringError
 
 Job = TypeVar("Job")
@@ -55,7 +55,7 @@ def _in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count: int
 def decode_each(
     jobs: Iterable[tuple[str, Job]],
     decode: Callable[[Job], Result],
-    report: Report,
+    report: Notes,
     *,
     chunk: int = 1,
     threads: int = THREADS,
@@ -94,4 +94,4 @@ def decode_each(
 
 def survey(jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:
     """What `look` finds in those of the jobs that can be read."""
-    return [result for _, _, result in decode_each(jobs, look, Report(), chunk=8)]
+    return [result for _, _, result in decode_each(jobs, look, Notes(), chunk=8)]

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from sparring.data.files import File, is_parquet
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
-from sparring.data.report import Report
+from sparring.data.notes import Notes
 from sparring.data.request import Decoded, Request
 from sparring.data.tables import LABEL_COLUMNS, find_column, name_key, usual_column
 from sparring.errors import SparringError
@@ -29,7 +29,7 @@ def holds_images(files: list[File]) -> bool:
 
 def read(request: Request) -> Decoded:
     tables: dict[File, pd.DataFrame] = {}
-    unreadable = Report()
+    unreadable = Notes()
     for file in request.files:
         if not is_parquet(file.path):
             request.report.note("Passed over text files among the Parquet files", file.name)
