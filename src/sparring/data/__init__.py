@@ -1,8 +1,5 @@
-"""Reading images, audio, sensor tables and arrays as windows for a network."""
+"""Reading images, audio, sensor tables, text and arrays as windows for a network. No PyTorch."""
 
-from sparring.data.cache import cache_folder, clear_cache
-from sparring.data.loading import load
-from sparring.data.samples import Samples
-from sparring.data.spec import InputSpec
+import lazy_loader
 
-__all__ = ["InputSpec", "Samples", "cache_folder", "clear_cache", "load"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from sparring.errors import SparringError
 from sparring.settings import Reading
 
 Progress = Callable[[int, int], None]
+Task = Literal["auto", "classes", "tags", "number", "anomaly"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Request:
     files: list[File] = field(default_factory=list)
     cache: Cache = field(default_factory=Cache)
     report: Report = field(default_factory=Report)
+    task: Task = "auto"
+    side: list[File] = field(default_factory=list)
+    """Annotation files that lie beside the data."""
+
+    @property
+    def remembered(self) -> Reading:
+        """How the model's own data was read. A part applies only where `reading` is silent and it fits the data."""
+        return self.spec.reading if self.spec else Reading()
 
     def cached(self, settings: Any, build: Build) -> Entry:
         """A cache entry, whose skipped files and notes are reported again each time."""
@@ -43,7 +52,7 @@ class Request:
         """The model's spec, or else the one that suits the data, which is chosen only once."""
         if self.spec:
             return self.spec
-        settings = ["spec", self.paper, self.reading.size, self.reading.rate]
+        settings = ["spec", self.paper, self.reading.size, self.reading.rate, self.reading.window, self.reading.hop]
         return InputSpec.from_json(self.cached(settings, lambda _: choose().to_json()).facts)
 
 
@@ -53,7 +62,10 @@ class Decoded:
     fetch: Callable[[np.ndarray], np.ndarray]
     """A fresh float32 array of these windows, with NaN where a value is missing."""
     table: pd.DataFrame
-    """One row an item: `id` and `file`, and any of `start`, `end`, `label`, `group` and `recording`."""
+    """One row an item: `id` and `file`, and any of `start`, `end`, `label`, `group` and `recording`.
+
+    Several label columns are called `label:NAME`. Other columns reach `Samples.table` as they are.
+    """
     content: Any
     """Digests of the values, for the fingerprint."""
     complete: bool = True
@@ -67,3 +79,13 @@ class Decoded:
     """The class names by index, where the files store indices and name them."""
     file_count: int | None = None
     """How many files were read, where the table does not name them all."""
+    spans: pd.DataFrame | None = None
+    """`file`, `start`, `end` and `label`, where the files label stretches of time."""
+    zone: str | None = None
+    """If `start` and `end` count from 1970: "UTC", or "" for a clock that names no zone."""
+    raw: Callable[[np.ndarray], np.ndarray] | None = None
+    """Series: like `fetch`, but the steps from before the paper preset's spectrograms."""
+    original: Callable[[int], Any] | None = None
+    """A window as its file holds it: a Pillow image, or a waveform and its rate."""
+    found: Reading = field(default_factory=Reading)
+    """The parts of the reading that the reader worked out, for `check` to show and the model to store."""

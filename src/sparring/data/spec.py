@@ -1,13 +1,14 @@
 """Everything that turns a file into a network's input. A model stores it."""
 
 import math
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from sparring.errors import SparringError
+from sparring.settings import Kind, Reading
 
-Kind = Literal["image", "audio", "series", "text"]
 KIND_NAMES: dict[Kind, str] = {"image": "images", "audio": "audio", "series": "sensor series", "text": "text"}
+_DESCRIPTIVE = ("mean", "std", "levels", "paces", "reading")
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,35 @@ class InputSpec:
     """Text: as the tokenizers library stores it. `shape` is the most tokens that are read."""
     pad: int = 0
     """Text: the id that fills a batch's shorter rows."""
+    # The fields below are stored only where they are set, so that older fingerprints still match.
+    whole: bool = False
+    """Sensors: whether a last window ends at the last step, so that every step is in one."""
+    stride: float | None = None
+    """Audio: the seconds between the starts of windows. Without it, a clip is cut into equal pieces."""
+    resample: str = "bilinear"
+    """Images: the name of Pillow's filter for resizing."""
+    crop: float | None = None
+    """Images: the share that is kept of the centre, after the shorter side is resized. Without it, all is kept."""
+    background: float = 1.0
+    """Images: the grey that transparency is laid over."""
+    levels: tuple[tuple[float, ...], ...] = field(default=(), compare=False, repr=False)
+    """Sensors: for each channel, the low, middle and high size of its sensor's values in a window."""
+    paces: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    """Sensors: the seconds between each channel's values, if some come only on every few rows."""
+    reading: Reading = field(default=Reading(), compare=False, repr=False)
+    """How the training data was read. Later data is read alike, where that fits it."""
 
     def to_json(self) -> dict[str, Any]:
-        return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
+        parts = fields(self)
+        later = parts[[part.name for part in parts].index("whole") :]
+        stored = {p.name: getattr(self, p.name) for p in parts if p not in later or getattr(self, p.name) != p.default}
+        return {key: _as_json(value) for key, value in stored.items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "InputSpec":
         try:
-            fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-            spec = cls(**fields)
+            parts = {key: _as_tuples(value) for key, value in stored.items()}
+            spec = cls(**parts | {"reading": Reading(**stored.get("reading", {}))})
             sound = (
                 spec.kind in KIND_NAMES
                 and all(isinstance(side, int) and side > 0 for side in spec.shape)
@@ -65,9 +86,19 @@ class InputSpec:
 
     def layout(self) -> dict[str, Any]:
         """What decides the windows' values; the statistics only describe them."""
-        return {key: value for key, value in self.to_json().items() if key not in ("mean", "std")}
+        return {key: value for key, value in self.to_json().items() if key not in _DESCRIPTIVE}
 
 
-def unmeasured(kind: Kind, shape: tuple[int, ...], **fields: Any) -> InputSpec:
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Reading):
+        return {key: _as_json(part) for key, part in value.chosen().items()}
+    return list(map(_as_json, value)) if isinstance(value, tuple) else value
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def unmeasured(kind: Kind, shape: tuple[int, ...], **parts: Any) -> InputSpec:
     """A spec whose statistics `load` has yet to fill in."""
-    return InputSpec(kind, shape, (0.0,) * shape[0], (1.0,) * shape[0], **fields)
+    return InputSpec(kind, shape, (0.0,) * shape[0], (1.0,) * shape[0], **parts)
