@@ -8,7 +8,7 @@ import cyclopts
 from benchmarks.runs import finished_run, kept
 from sparring import text
 from sparring.cli.process import keep_freed_memory
-from sparring.games.lewis import PRETRAINING_STEPS
+from sparring.text.games.lewis import PRETRAINING_STEPS
 
 ARMS = ("gumbel", "s2p", "sil", "ssil")
 

@@ -19,8 +19,8 @@ from benchmarks import datasets, peers
 from benchmarks.scoring import score
 from sparring.cli.process import keep_freed_memory
 from sparring.data import Samples, load
+from sparring.inference import outputs_of
 from sparring.storage.files import write_json
-from sparring.training.inference import outputs_of
 
 HEADLINE = "default, full time"
 OURS: dict[str, dict[str, Any]] = {

@@ -6,7 +6,7 @@ import safetensors.torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.networks.standardise import Standardise
+from sparring.backbones.standardise import Standardise
 
 
 class _Block(nn.Module):

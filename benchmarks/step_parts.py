@@ -13,15 +13,15 @@ import torch
 import sparring
 from benchmarks.processes import watch_python
 from benchmarks.runs import part
+from sparring.backbones.convolution import FastConv2d
 from sparring.cli.process import keep_freed_memory
 from sparring.data import Samples, load
 from sparring.losses import contrastive
-from sparring.networks.convolution import FastConv2d
-from sparring.options import Pretraining
-from sparring.recipes.recipe import pretraining
+from sparring.pretraining.options import PretrainOptions
+from sparring.pretraining.recipe import pretraining
 from sparring.training.batches import Batches
-from sparring.training.clock import Clock
 from sparring.training.loop import Trainer
+from sparring.training.run_clock import Clock
 
 CPU = torch.device("cpu")
 
@@ -39,7 +39,7 @@ def side_by_side(rounds: int, **calls: Callable[[], object]) -> dict[str, float]
 
 def _trainer(samples: Samples, **options: object) -> Trainer:
     model = sparring.pretrain(samples, steps=0, **options).train()
-    recipe = pretraining(samples.spec, model.architecture.encoder, Pretraining(**options))[1]
+    recipe = pretraining(samples.spec, model.architecture.encoder, PretrainOptions(**options))[1]
     return Trainer(recipe.build_method(model, samples), Batches(samples, recipe.batch_size, 0), Clock(10**6), CPU)
 
 

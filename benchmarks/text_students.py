@@ -10,11 +10,11 @@ import torch
 
 import sparring
 from benchmarks.runs import finished_run, kept
+from sparring.backbones.hub import hugging_face
 from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
-from sparring.networks.hub import hugging_face
-from sparring.training.inference import outputs_of
+from sparring.inference import outputs_of
 
 SST2_TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SMALL_TEACHER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -15,12 +15,12 @@ from benchmarks.runs import finished_run, kept
 from benchmarks.text_students import SST2_TEACHER
 from sparring import text
 from sparring.analysis.neighbours import neighbours
-from sparring.analysis.text_scores import bleu
+from sparring.backbones.hub import hugging_face
 from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
-from sparring.networks.hub import hugging_face
-from sparring.training.inference import outputs_of
+from sparring.inference import outputs_of
+from sparring.text.scores import bleu
 
 TRAINED, HELD_OUT, EDITED, EXAMPLES = 60_000, 2000, 150, 100
 

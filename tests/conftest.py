@@ -8,8 +8,7 @@ import torch
 from hypothesis import settings
 
 import sparring
-from sparring.api import runs
-from sparring.training import loop
+from sparring.training import loop, runs
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

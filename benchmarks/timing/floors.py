@@ -69,7 +69,7 @@ def forward(model: str, data: str, most: int | None = None) -> Work:
     import torch
 
     from sparring.data import load
-    from sparring.training.inference import batch_size_for, on_all_cores
+    from sparring.inference import batch_size_for, on_all_cores
 
     network = sparring.load(model)
     samples = load(data, spec=network.spec)
@@ -97,12 +97,13 @@ def passes(run: str) -> Work:
     """The forward and backward passes of a finished run, without its data loading, optimisers or files."""
     import torch
 
-    from sparring.api.resuming import reopened
-    from sparring.api.runs import Given
     from sparring.storage.run_folder import RunFolder
+    from sparring.training.jobs import Resumption, reopened
 
     cpu, folder = torch.device("cpu"), RunFolder(Path(run))
-    job = reopened(sparring.load(run), Given(None, None, cpu, folder, folder.load_checkpoint()))
+    job = reopened(
+        folder.read_config(), sparring.load(run), Resumption(None, None, cpu, folder, folder.load_checkpoint())
+    )
     method, steps = job.build_method().train(), job.model.info["steps"]
     learners = {
         name: [p for group in each.param_groups for p in group["params"]] for name, each in method.optimisers().items()

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from sparring.api.embedding import embed
-from sparring.api.models import open_model
-from sparring.api.training import pretrain
+from sparring.embedding import embed
 from sparring.errors import SparringError
+from sparring.pretraining.pretrain import pretrain
+from sparring.resolver import open_model
 from sparring.settings import Reading
 
 

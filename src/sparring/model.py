@@ -5,13 +5,16 @@ from typing import Any, Literal
 
 from torch import Tensor, nn
 
+from sparring.backbones.catalogue import build_encoder, build_head
+from sparring.backbones.encoder import Encoder
+from sparring.backbones.standardise import Standardise
 from sparring.data import InputSpec
 from sparring.data.report import some
 from sparring.data.spec import KIND_NAMES
-from sparring.networks.catalogue import build_encoder, build_head
-from sparring.networks.encoder import Encoder
-from sparring.networks.standardise import Standardise
+from sparring.modalities import modality_of
 from sparring.storage.saved import Saved
+from sparring.tasks.classes import Classes
+from sparring.tasks.task import FEATURES
 from sparring.views.pipeline import build_views
 
 
@@ -33,15 +36,27 @@ class Model(Saved):
     def __init__(self, spec: InputSpec, architecture: Architecture, encoder: Encoder | None = None) -> None:
         super().__init__()
         self.spec, self.architecture = spec, architecture
+        self.modality, self.task = (
+            modality_of(spec),
+            Classes(architecture.classes) if architecture.classes else FEATURES,
+        )
         self.standardise = Standardise(spec.mean, spec.std)
         self.encoder = build_encoder(architecture.encoder, spec.shape) if encoder is None else encoder
         self.head = build_head(self.encoder.width, architecture.head)
         self.views = build_views(architecture.views, self.standardise)
-        self.classifier = nn.Linear(architecture.readout_width, len(self.classes)) if self.classes else None
+        self.classifier = self.task.head(architecture.readout_width)
 
     @property
     def classes(self) -> list[Any]:
         return self.architecture.classes
+
+    @property
+    def output_width(self) -> int:
+        return self.encoder.embedding_width if self.classifier is None else self.classifier.out_features
+
+    def made_up(self, count: int) -> Tensor:
+        """Inputs that need no data, on the model's device."""
+        return self.modality.made_up(count, self.standardise.mean.device)
 
     @property
     def thread_safe(self) -> bool:
@@ -74,7 +89,7 @@ class Model(Saved):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """What a notebook shows, in place of every layer."""
         shape = "" if self.spec.kind == "text" else f" of shape {self.spec.shape}"
-        gives = f"the classes {some(self.classes, 10)}" if self.classes else f"{self.encoder.embedding_width} values"
+        gives = f"the classes {some(self.classes, 10)}" if self.task.predicts else f"{self.output_width} values"
         size, steps = sum(p.numel() for p in self.parameters()), self.info.get("steps", 0)
         takes = KIND_NAMES[self.spec.kind] + shape
         printer.text(f"Sparring model from {takes} to {gives}: {size:,} parameters, trained for {steps:,} steps")

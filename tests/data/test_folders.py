@@ -9,9 +9,9 @@ import pytest
 import soundfile
 from PIL import Image
 
-from sparring.api.outputs import write_table
 from sparring.data import clear_cache, load, parallel
 from sparring.errors import SparringError
+from sparring.outputs import write_table
 from sparring.settings import Reading
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links or names that Windows restricts")

@@ -4,7 +4,7 @@ from torch import nn
 
 import sparring
 from sparring import SparringError, text
-from sparring.networks.sequences import Translator
+from sparring.text.sequences import Translator
 
 
 def recording_game(log):

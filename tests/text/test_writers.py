@@ -9,9 +9,9 @@ from torch import nn
 
 import sparring
 from sparring import SparringError, text
-from sparring.analysis.text_scores import RealText, held_out_rows
-from sparring.methods.denoising import with_deletions
-from sparring.methods.text_gan import gradient_penalty
+from sparring.text.adversarial.method import gradient_penalty
+from sparring.text.denoising.method import with_deletions
+from sparring.text.scores import RealText, held_out_rows
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=5), st.floats(0, 0.9))

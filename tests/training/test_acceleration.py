@@ -8,9 +8,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import sparring
+from sparring.backbones.resnet import ResNet
 from sparring.data import load
-from sparring.methods import simclr
-from sparring.networks.resnet import ResNet
+from sparring.pretraining import simclr
 from sparring.training import batches, loop
 
 CPU = torch.device("cpu")
@@ -52,7 +52,7 @@ def test_a_step_never_waits_for_the_device(stripes, monkeypatch, options):
 
     monkeypatch.setattr(batches, "fits_on", lambda device, size: True)
     monkeypatch.setattr(loop.Trainer, "step", watched)
-    monkeypatch.setattr("sparring.networks.convolution.FastConv2d._may_differ", lambda *_: False)
+    monkeypatch.setattr("sparring.backbones.convolution.FastConv2d._may_differ", lambda *_: False)
     monkeypatch.setattr("sparring.training.loop.seeded", lambda *_: torch.enable_grad())
     sparring.pretrain(stripes, steps=3, batch_size=8, **options)
     assert not waits.found

@@ -2,8 +2,8 @@ import numpy as np
 import soundfile
 import torch
 
+from sparring import inference
 from sparring.data import load
-from sparring.training import inference
 
 
 def test_batches_run_at_once_give_each_clip_the_mean_of_its_windows(tmp_path, rng, monkeypatch):

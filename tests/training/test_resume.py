@@ -11,7 +11,7 @@ import torch
 
 import sparring
 from sparring import SparringError
-from sparring.methods.simclr import SimCLR
+from sparring.pretraining.simclr import SimCLR
 from sparring.storage.run_folder import RunFolder
 from sparring.training import loop
 

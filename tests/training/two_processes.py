@@ -8,7 +8,7 @@ import torch
 
 import sparring
 from sparring import distributed
-from sparring.api import runs
+from sparring.training import runs
 from sparring.training.batches import Batches
 
 data, out = sys.argv[1], Path(sys.argv[2])

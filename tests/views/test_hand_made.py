@@ -7,7 +7,7 @@ from torch.nn import functional as F
 import sparring
 from sparring import SparringError, views
 from sparring.data import load
-from sparring.recipes.augment import _ON_PIXELS, _on_standardised
+from sparring.modalities import modality_of
 
 
 @pytest.fixture(autouse=True)
@@ -72,8 +72,9 @@ def test_labels_mix_as_the_samples_do(mixing, shape):
 
 
 def test_every_name_trains_beside_a_viewmaker(stripes, waves):
-    for data, names in ((stripes, list(_ON_PIXELS)), (waves, [])):
-        names += _on_standardised(load(data).spec)
+    for data in (stripes, waves):
+        modality = modality_of(load(data).spec)
+        names = modality.raw_views() | modality.standardised_views()
         plain, changed = (
             sparring.pretrain(data, steps=1, views="learned", augment=each) for each in ((), tuple(names))
         )

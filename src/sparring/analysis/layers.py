@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from sparring.backbones.taps import hooked
 from sparring.errors import SparringError
-from sparring.networks.taps import hooked
 
 _USUAL_COUNT = 6
 

@@ -1,1 +1,1 @@
-"""The public verbs."""
+"""The verbs that span features."""

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
-from sparring.api.classifying import evaluate, predict
-from sparring.api.embedding import embed
-from sparring.api.probing import probe
-from sparring.api.reading import Location, as_path
-from sparring.api.reporting import report
-from sparring.api.training import pretrain
+from sparring.api.report import report
+from sparring.embedding import embed
+from sparring.pretraining.pretrain import pretrain
+from sparring.reading import Location, as_path
 from sparring.storage.files import check_output
+from sparring.supervised.predict import evaluate, predict
+from sparring.supervised.probe import probe
 
 _LABELS_PER_CLASS = 3
 

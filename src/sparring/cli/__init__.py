@@ -4,22 +4,25 @@ import io
 import json
 import logging
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import cyclopts
 from cyclopts import Parameter
 
-from sparring.cli.commands import app
+from sparring.cli.base import app
 from sparring.cli.process import collect_seldom, keep_freed_memory
-from sparring.cli.text_commands import text
 from sparring.errors import SparringError
 
 _LIMITS = ("minutes", "steps", "epochs")
 
-app.command(text)
+# Each module of this package adds its commands to `app`.
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 app.meta.suppress_keyboard_interrupt = False
 
 

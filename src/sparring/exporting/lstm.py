@@ -8,7 +8,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from sparring.networks.bilstm import BiLSTM
+from sparring.backbones.bilstm import BiLSTM
 
 # PyTorch's gates are input, forget, cell and output; ONNX's are input, output, forget and cell.
 _GATES = [0, 3, 1, 2]

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from sparring.devices import seeded
 from sparring.errors import SparringError
-from sparring.exporting.graph import INPUT_NAMES, example, metadata, whole_graph
+from sparring.exporting.graph import metadata, whole_graph
 from sparring.exporting.lstm import traceable
 from sparring.extras import need
 from sparring.model import Model
 from sparring.storage.files import replacing
-from sparring.training.devices import seeded
 
 _OPSET = 18
 _TRACED_BATCH, _CHECKED_BATCHES = 3, (1, 2, 17)
@@ -45,10 +45,10 @@ def write_onnx(model: Model, path: Path, int8: bool) -> dict[str, Any]:
     onnx, runtime, _ = (need(name, "onnx") for name in ("onnx", "onnxruntime", "onnxscript"))
     runtime.disable_telemetry_events()  # on Windows, or if it was imported earlier
     graph = whole_graph(model).to(memory_format=torch.contiguous_format)
-    names = INPUT_NAMES[model.spec.kind], "logits" if model.classes else "embeddings"
+    names = model.modality.input_name, model.task.output_name
     with seeded(torch.device("cpu"), 0):
-        traced, *checked = (example(model, count) for count in (_TRACED_BATCH, *_CHECKED_BATCHES))
-    free = {0: "batch"} | ({1: "length"} if model.spec.kind == "text" else {})
+        traced, *checked = map(model.modality.front_end_example, (_TRACED_BATCH, *_CHECKED_BATCHES))
+    free = dict(model.modality.free_axes)
     try:
         with _quietly(), torch.no_grad():
             program = torch.onnx.export(

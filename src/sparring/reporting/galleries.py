@@ -6,10 +6,10 @@ from torch import nn
 
 from sparring.analysis.neighbours import Neighbours
 from sparring.data import Samples
+from sparring.devices import seeded
+from sparring.modalities import modality_of
 from sparring.model import Model
-from sparring.reporting.page import Cell, Section, data_address
-from sparring.reporting.pictures import change, picture
-from sparring.training.devices import seeded
+from sparring.reporting.page import Cell, Section
 from sparring.views.generic import Crop
 
 _ROWS = 6
@@ -18,7 +18,7 @@ _LONGEST_CAPTION = 48
 
 class Gallery:
     def __init__(self, samples: Samples) -> None:
-        self.samples, self.table = samples, samples.table(per_window=True)
+        self.samples, self.modality = samples, modality_of(samples.spec)
         self.names = samples.table()["id"]
         self.spread = np.unique(np.linspace(0, len(self.names) - 1, _ROWS).astype(int))
 
@@ -26,16 +26,10 @@ class Gallery:
         return int(np.searchsorted(self.samples.items, item))
 
     def cell(self, item: int, caption: str | None = None) -> Cell:
-        window, spec, name = self._window(item), self.samples.spec, str(self.names.iloc[item])
-        sound = None
-        if spec.kind == "audio":
-            from sparring.data.audio.excerpts import excerpt
-
-            row, source = self.table.iloc[window], self.samples.source
-            content = excerpt(source / row["file"] if source.is_dir() else source, row["start"], row["end"])
-            sound = content and data_address(content, "audio/mpeg")
+        window, name = self._window(item), str(self.names.iloc[item])
+        picture = self.modality.picture(self.samples.batch(np.array([window]))[0])
         caption = caption or (name if len(name) <= _LONGEST_CAPTION else "…" + name[-_LONGEST_CAPTION:])
-        return Cell(picture(self.samples.batch(np.array([window]))[0], spec), caption, sound or None)
+        return Cell(picture, caption, self.modality.sound(self.samples, window))
 
     @torch.no_grad()
     def views(self, model: Model) -> Section:
@@ -58,8 +52,8 @@ class Gallery:
         groups = [
             [
                 self.cell(item, "input"),
-                Cell(change(delta[row].numpy(), model.spec), "perturbation"),
-                Cell(picture(view[row].numpy(), model.spec), "view"),
+                Cell(self.modality.change_picture(delta[row].numpy()), "perturbation"),
+                Cell(self.modality.picture(view[row].numpy()), "view"),
             ]
             for row, item in enumerate(self.spread)
         ]

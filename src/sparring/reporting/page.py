@@ -1,16 +1,11 @@
 """The parts of a page. Everything in them is plain text or a `data:` address, and is escaped when written."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from sparring.storage.files import replacing
-
-
-def data_address(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from sparring.analysis.spectrum import LIVE_SHARE, Spectrum
-from sparring.reporting.page import Plot, data_address
+from sparring.modalities.drawing import data_address
+from sparring.reporting.page import Plot
 
 _STYLE: Any = {
     "svg.fonttype": "none",

@@ -20,11 +20,14 @@ _TITLES = {
 }
 
 
-def training(log: list[dict[str, float]], info: dict[str, Any]) -> Section:
+def training(log: list[dict[str, float]], info: dict[str, Any]) -> list[Section]:
+    if not log:
+        return []
     table = pd.DataFrame(log)
     names = [name for name in table.columns if name not in (*_CLOCK, "rank")]
     text = f"{info['steps']:,} steps in {spoken_duration(info['seconds'])}."
-    return Section("Training", text, [plots.curve(_TITLES.get(name, name.capitalize()), table, name) for name in names])
+    curves = [plots.curve(_TITLES.get(name, name.capitalize()), table, name) for name in names]
+    return [Section("Training", text, curves)]
 
 
 def spectra(models: Mapping[str, Mapping[str, Spectrum]]) -> Section:

@@ -15,8 +15,8 @@ import torch
 from sparring.errors import SparringError
 from sparring.extras import need
 from sparring.storage.files import LOCK, check_output, read_json, replacing, write_json
+from sparring.storage.migrations import FORMAT, current_checkpoint, current_config
 
-FORMAT = 1
 _TENSORBOARD = "tensorboard"
 
 
@@ -27,8 +27,8 @@ class RunFolder:
         self._metrics = path / "metrics.jsonl"
         self._checkpoint = path / "checkpoint.pt"
         self.report = path / "report.html"
-        self.tuned_teacher = path / "teacher.safetensors"
-        """Kept only while a run that fine-tuned its teacher is unfinished."""
+        self.working_weights = path / "teacher.safetensors"
+        """Weights that a run needs in order to resume, but does not train. Removed when it ends."""
         self._board: Any = None
 
     def exists(self) -> bool:
@@ -69,7 +69,7 @@ class RunFolder:
     def read_config(self) -> dict[str, Any]:
         if not self._config.is_file():
             raise SparringError(f"{self.path} is not a run folder: it has no {self._config.name}.")
-        return read_json(self._config, FORMAT)
+        return current_config(read_json(self._config, FORMAT))
 
     def log(self, metrics: dict[str, float]) -> None:
         with self._metrics.open("a", encoding="utf-8") as file:
@@ -95,13 +95,13 @@ class RunFolder:
         self._metrics.touch()
         # Serialised first, so that a full disk shows as the OSError that it is.
         buffer = io.BytesIO()
-        torch.save({**state, "metrics_bytes": self._metrics.stat().st_size}, buffer)
+        torch.save({**state, "format": FORMAT, "metrics_bytes": self._metrics.stat().st_size}, buffer)
         with replacing(self._checkpoint) as partial:
             partial.write_bytes(buffer.getbuffer())
 
     def load_checkpoint(self) -> dict[str, Any]:
         try:
-            return dict(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
+            return current_checkpoint(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             raise SparringError(f"{self._checkpoint} is missing or damaged.") from error
 

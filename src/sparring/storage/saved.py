@@ -10,8 +10,8 @@ from torch import nn
 
 from sparring.errors import SparringError
 from sparring.storage.files import check_output, read_json, replacing, write_json
+from sparring.storage.migrations import FORMAT
 
-FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 

@@ -1,1 +1,1 @@
-"""The one loop and its parts."""
+"""The one loop, and the runs and jobs around it."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring import distributed
-from sparring.training.clock import Clock
+from sparring.training.run_clock import Clock
 
 # Compiling takes about a minute, which only a run this long repays.
 _SECONDS_WORTH_COMPILING, _STEPS_WORTH_COMPILING = 300, 10_000

@@ -46,18 +46,12 @@ class Batches(Steps):
     def order(self, epoch: int) -> np.ndarray:
         """The rows of an epoch, as (steps, size)."""
         shuffled = np.random.default_rng([self.seed, epoch]).permutation(self.rows)
-        rows, lengths = shuffled[: self.per_epoch * self.size], self.samples.lengths
-        if lengths is None:
-            return rows.reshape(self.per_epoch, self.size)
-        # Texts of about one length go together, so that little is padding.
-        rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
-        return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
+        return shuffled[: self.per_epoch * self.size].reshape(self.per_epoch, self.size)
 
     def at(self, step: int, device: torch.device) -> Batch:
         epoch, index = divmod(step, self.per_epoch)
         if epoch != self._epoch:
-            size = 4 * len(self.samples) * math.prod(self.samples.spec.shape)
-            if self._epoch < 0 and self.samples.lengths is None and fits_on(device, size):
+            if self._epoch < 0:
                 self._resident = self._uploaded(device)
             shares = self.order(epoch).reshape(self.per_epoch, distributed.world_size(), -1)
             self._epoch, self._rows = epoch, shares[:, distributed.rank()].copy()
@@ -66,12 +60,27 @@ class Batches(Steps):
         x = sent(self.samples.batch(self._rows[index]), device) if self._resident is None else self._resident[rows]
         return Batch(x, rows, step)
 
-    def _uploaded(self, device: torch.device) -> Tensor:
+    def _uploaded(self, device: torch.device) -> Tensor | None:
+        if not fits_on(device, 4 * len(self.samples) * math.prod(self.samples.spec.shape)):
+            return None
         everything = torch.empty(len(self.samples), *self.samples.spec.shape, device=device)
         for start in range(0, len(everything), _ROWS_IN_AN_UPLOAD):
             part = slice(start, start + _ROWS_IN_AN_UPLOAD)
             everything[part] = torch.from_numpy(self.samples.batch(part))
         return everything
+
+
+class LengthSortedBatches(Batches):
+    """Samples of about one length go together, so that little is padding."""
+
+    def order(self, epoch: int) -> np.ndarray:
+        rows, lengths = super().order(epoch).ravel(), self.samples.lengths
+        assert lengths is not None
+        rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
+        return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
+
+    def _uploaded(self, device: torch.device) -> None:
+        return None
 
 
 def fits_on(device: torch.device, size: int) -> bool:

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from sparring import distributed
+from sparring.devices import seeded
 from sparring.errors import SparringError
 from sparring.progress import progress
 from sparring.training.acceleration import Acceleration
 from sparring.training.batches import Steps
-from sparring.training.clock import Clock
-from sparring.training.devices import seeded
 from sparring.training.method import Method
+from sparring.training.run_clock import Clock
 from sparring.training.signals import stop_requests
 
 logger = logging.getLogger("sparring")

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sparring.networks.layout import as_planes
+from sparring.backbones.layout import as_planes
 from sparring.views.draws import normal, uniform
 
 _LEAVES = 12

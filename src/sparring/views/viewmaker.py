@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.networks.convolution import padded_conv
-from sparring.networks.layout import as_planes
+from sparring.backbones.convolution import padded_conv
+from sparring.backbones.layout import as_planes
 from sparring.options import MAX_BLOCKS
 from sparring.views.budget import Budgeted, Norm, project
 from sparring.views.dct import dct

@@ -1,0 +1,1 @@
+"""Encoders, ours and public ones, and the layers that they share."""

@@ -1,0 +1,63 @@
+"""Builds networks from the descriptions that model files hold."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import nn
+
+from sparring.backbones.bilstm import BiLSTM, SentenceCode
+from sparring.backbones.encoder import Encoder, ModuleEncoder, Projected, TimmEncoder
+from sparring.backbones.lenet import LeNet
+from sparring.backbones.resnet import ResNet
+from sparring.backbones.small import SmallEncoder
+from sparring.backbones.wide_resnet import WideResNet
+from sparring.errors import SparringError
+
+
+def build_encoder(
+    description: dict[str, Any],
+    shape: tuple[int, ...],
+    module: nn.Module | None = None,
+    pretrained: bool = False,
+) -> Encoder:
+    """`shape` is one sample's. `module` is the user's own network, for the family `custom`."""
+    arguments = dict(description)
+    encoder: Encoder
+    match arguments.pop("family"):
+        case "small":
+            encoder = SmallEncoder(**arguments)
+        case "resnet":
+            encoder = ResNet(shape[0], dims=len(shape) - 1, **arguments)
+        case "lenet":
+            encoder = LeNet(shape, **arguments)
+        case "wide_resnet":
+            encoder = WideResNet(shape[0], dims=len(shape) - 1, **arguments)
+        case "bilstm":
+            encoder = BiLSTM(**arguments)
+        case "sentence_code":
+            encoder = SentenceCode(**arguments)
+        case "projected":
+            encoder = Projected(build_encoder(arguments["inner"], shape), arguments["width"])
+        case "timm":
+            encoder = TimmEncoder(arguments["name"], shape, pretrained)
+        case "custom" if module is not None:
+            return ModuleEncoder(module, shape)
+        case "custom":
+            raise SparringError(
+                "This model's encoder is your own module, which its files cannot rebuild. "
+                "In Python, pass one like it as encoder= to sparring.load or sparring.resume."
+            )
+        case family:
+            raise SparringError(f"Unknown kind of encoder '{family}'.")
+    return encoder.to(memory_format=torch.channels_last)
+
+
+def build_head(inputs: int, widths: list[int]) -> nn.Sequential:
+    """A projection head: linear for one width, an MLP for more, and nothing for none."""
+    head = nn.Sequential()
+    for before, after in pairwise([inputs, *widths]):
+        if head:
+            head.extend(nn.Sequential(nn.BatchNorm1d(before), nn.ReLU()))
+        head.append(nn.Linear(before, after))
+    return head

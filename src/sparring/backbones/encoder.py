@@ -1,0 +1,102 @@
+"""What every encoder offers, and adapters for networks from elsewhere."""
+
+import torch
+from torch import Tensor, nn
+
+from sparring.backbones.convolution import use_fast_convolutions
+from sparring.backbones.hub import timm_network
+from sparring.backbones.layout import as_planes
+from sparring.errors import SparringError
+from sparring.extras import need
+
+
+class Encoder(nn.Module):
+    """Turns a standardised batch into features. Calling it gives the `width` values that a head trains on."""
+
+    width: int
+    embedding_width: int
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        """The last features before pooling."""
+        raise NotImplementedError
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.feature_map(x).mean((2, 3))
+
+    def embed(self, x: Tensor) -> Tensor:
+        """The `embedding_width` values that users get."""
+        return self(x)
+
+    def initialise(self, x: Tensor) -> None:
+        """Fit whatever starts from the data. Called once, on a new encoder."""
+        torch.optim.swa_utils.update_bn([x], self)
+
+
+class ModuleEncoder(Encoder):
+    """Any module that maps a batch of the given sample shape to features."""
+
+    def __init__(self, network: nn.Module, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.network = network
+        self.eval()
+        device = next(network.parameters(), torch.empty(0)).device
+        try:
+            with torch.no_grad():
+                self.width = self.embedding_width = self(torch.zeros(2, *shape, device=device)).shape[1]
+        except (RuntimeError, AssertionError) as error:
+            raise SparringError(f"The encoder cannot take samples of shape {shape}: {error}") from error
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        return self.network(x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.feature_map(x).flatten(1)
+
+    def initialise(self, x: Tensor) -> None:
+        """The network may be trained already, so it stays as it is."""
+
+
+class TimmEncoder(ModuleEncoder):
+    """A timm network without its classifier. Input is resized where the network has one fixed size."""
+
+    def __init__(self, name: str, shape: tuple[int, ...], pretrained: bool) -> None:
+        timm = need("timm", "timm")
+        if len(shape) != 3:
+            raise SparringError("timm encoders take images and audio, not series.")
+        # is_model also keeps a model file from naming a hub repository or a local folder.
+        if not timm.is_model(name):
+            raise SparringError(f"timm has no network called '{name}'.")
+        network = timm_network(name, pretrained=pretrained, in_chans=shape[0], num_classes=0)
+        use_fast_convolutions(network)
+        super().__init__(network, shape)
+
+    def _fit_size(self, x: Tensor) -> Tensor:
+        config = self.network.pretrained_cfg
+        assert isinstance(config, dict)
+        if config.get("fixed_input_size"):
+            x = nn.functional.interpolate(x, tuple(config["input_size"][1:]), mode="bilinear")
+        return as_planes(x)
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        return self.network.forward_features(self._fit_size(x))  # type: ignore[operator]
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.network(self._fit_size(x))
+
+
+class Projected(Encoder):
+    """Another encoder's embedding, mapped linearly into a teacher's space."""
+
+    def __init__(self, inner: Encoder, width: int) -> None:
+        super().__init__()
+        self.inner, self.projection = inner, nn.Linear(inner.embedding_width, width)
+        self.width = self.embedding_width = width
+
+    def feature_map(self, x: Tensor) -> Tensor:
+        return self.inner.feature_map(x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.projection(self.inner.embed(x))
+
+    def initialise(self, x: Tensor) -> None:
+        self.inner.initialise(x)

@@ -1,0 +1,1 @@
+"""`distill`: a small student from a teacher, with or without data."""

@@ -1,0 +1,1 @@
+"""Ways to find inputs for a student when there is no data."""

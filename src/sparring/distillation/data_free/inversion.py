@@ -1,0 +1,93 @@
+"""The default with no data: a pool of inputs that keep moving towards what the teacher was trained on.
+
+Each step takes one batch of the pool through the teacher once. That pass both teaches the student and moves
+the batch: towards its classes, towards the statistics that the teacher's BatchNorm layers remember (as in
+DeepInversion; Yin and others, 2020), and, if it has none, towards where the student is wrong.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sparring.backbones.layout import as_planes
+from sparring.backbones.taps import hooked
+from sparring.distillation.inheritance import batch_norms
+from sparring.distillation.losses import statistics_gap
+from sparring.distillation.method import DistillationMethod, StudentSettings, mild_crop
+from sparring.distillation.teacher import Teacher
+from sparring.losses.matching import divergence
+from sparring.model import Model
+from sparring.training.method import Batch, Update
+
+_BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
+_VISITS_IN_A_LIFE = 30
+_STEP_IN_DEVIATIONS = 0.17
+_WEIGHT_OF_STATISTICS, _WEIGHT_OF_CLASSES, _WEIGHT_OF_MISTAKES = 10.0, 0.5, 0.5
+# Past this divergence an input is no more useful for being still stranger.
+_LARGEST_MISTAKE = 3.0
+
+
+def smooth_direction(gradient: Tensor, shared_by_channels: bool) -> Tensor:
+    """`gradient` at unit strength, with its coarse part raised: raw, it finds noise that only fools the teacher."""
+    planes = as_planes(gradient)
+    planes = planes + planes.mean(1, keepdim=True) * shared_by_channels
+    coarse = (side * F.avg_pool2d(planes, [min(side, each) for each in planes.shape[2:]]) for side in (2, 4))
+    planes = sum((F.interpolate(part, planes.shape[2:], mode="bilinear") for part in coarse), planes)
+    unit = F.normalize(planes.flatten(1), eps=1e-20) * planes[0].numel() ** 0.5
+    return unit.view(gradient.shape)
+
+
+class Inversion(DistillationMethod):
+    pool: Tensor
+    classes: Tensor
+
+    def __init__(self, student: Model, teacher: Teacher, settings: StudentSettings) -> None:
+        super().__init__(student, teacher, settings)
+        self._norms = {layer: layer for layer in batch_norms(teacher.network)}
+        self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
+        self.crop = mild_crop(student)
+        shape = (settings.batch_size, *student.spec.shape)
+        batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
+        self.register_buffer("pool", torch.zeros(batches, *shape))
+        self.register_buffer("classes", torch.zeros(self.pool.shape[:2], dtype=torch.long))
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        visit, slot = divmod(batch.step, len(self.pool))
+        # Staggered, so that the pool always holds inputs of every age.
+        if not visit or (visit + slot * _VISITS_IN_A_LIFE // len(self.pool)) % _VISITS_IN_A_LIFE == 0:
+            self._renew(slot)
+        inputs = self.pool[slot].clone().requires_grad_()
+        x, gaps = self.crop(inputs), []
+
+        def measure(layer: Any, read: tuple[Tensor], _: Tensor) -> None:
+            gaps.append(statistics_gap(read[0], layer.running_mean, layer.running_var))
+
+        with hooked(self._norms, measure):
+            answer = self.ask(x)
+        guess = self.guess(x.detach() if gaps else x)
+        loss = _WEIGHT_OF_CLASSES * F.cross_entropy(answer.output, self.classes[slot])
+        if gaps:
+            loss = loss + _WEIGHT_OF_STATISTICS * torch.stack(gaps).mean()
+        else:
+            mistakes = divergence(guess.output, answer.output).clamp(max=_LARGEST_MISTAKE)
+            loss = loss - _WEIGHT_OF_MISTAKES * mistakes.mean()
+            if self._input_statistics:
+                loss = (
+                    loss + statistics_gap(x, self._input_statistics.mean, self._input_statistics.std.square()).square()
+                )
+        (gradient,) = torch.autograd.grad(loss, inputs, retain_graph=not gaps)
+        direction = smooth_direction(gradient, not self.student.modality.time_only)
+        standardise = self.student.standardise
+        self.pool[slot] = self.student.modality.in_range(
+            standardise.undo(standardise(inputs.detach()) - _STEP_IN_DEVIATIONS * direction)
+        )
+        yield self.teach(x, answer, guess)
+
+    def _renew(self, slot: int) -> None:
+        size, count, device = self.settings.batch_size, len(self.student.classes), self.pool.device
+        self.pool[slot] = self.student.made_up(size)
+        self.classes[slot] = torch.randperm(count, device=device)[torch.arange(size, device=device) % count]

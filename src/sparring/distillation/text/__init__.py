@@ -1,0 +1,1 @@
+"""Distilling a transformer into a BiLSTM."""

@@ -1,1 +1,0 @@
-"""Games for seeded iterated learning: their agents, losses and scores."""

@@ -1,1 +1,0 @@
-"""One file a training method: no file reading, no loop."""

@@ -1,0 +1,64 @@
+"""Audio: log-mel spectrograms, whose bands are treated as channels."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sparring.data import Samples
+from sparring.modalities.drawing import data_address
+from sparring.modalities.modality import STANDARDISE, Defaults, Published
+from sparring.modalities.signal import Signal
+from sparring.views.pipeline import Stage, stage
+from sparring.views.priors import drifting_noise
+
+_CROP = stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
+
+
+class Audio(Signal):
+    input_name = "waveforms"
+    defaults = Defaults(2, 64, 0.5, 0.02, 0.0, {"target": 0.005, "lowest": 0.01, "highest": 0.15})
+    published = Published(encoder="resnet18-large")
+
+    def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        extra = max(round(math.log2(self.spec.shape[-1] / 40)), 0)
+        return {
+            "channels": self.spec.shape[1],
+            "stem": {"least_spread": 0.1},
+            "layers": [[128, 3, 1]] + [[128, 3, 2]] * (1 + extra) + [[128, 3, 1]],
+            "hidden": 512,
+            "readouts": [[1, 1, 1], [-2, 1, 2], [-1, 1, 1]],
+        }
+
+    def random_views(self, use_domain: bool) -> list[Stage]:
+        floor = [stage("floor", depths=(1.5, 5.0))] if use_domain else []
+        return [STANDARDISE, _CROP, stage("bands", stages=[stage("channels", gain=0.1, shared_offset=0.3)]), *floor]
+
+    def expert_views(self) -> list[Stage]:
+        return [STANDARDISE, _CROP, *self.named_views("time-mask", "frequency-mask", "noise")]
+
+    def published_expert_views(self) -> list[Stage]:
+        return [*super().published_expert_views(), *self.named_views("noise")]
+
+    def levels(self, **size: Any) -> Stage:
+        return stage("bands", stages=[stage("levels", channels=self.spec.shape[1], **size)])
+
+    def front_end(self) -> nn.Module:
+        from sparring.data.audio.log_mel import LogMel
+
+        return LogMel(self.spec)
+
+    def front_end_example(self, count: int) -> Tensor:
+        from sparring.data.audio.pieces import window_samples
+
+        waves = 0.1 * drifting_noise(torch.empty(count, 1, window_samples(self.spec)))[:, 0]
+        waves[::2, : waves.shape[1] // 3] = 0  # short clips are padded with silence
+        return waves
+
+    def sound(self, samples: Samples, window: int) -> str | None:
+        from sparring.data.audio.excerpts import excerpt
+
+        row, source = samples.table(per_window=True).iloc[window], samples.source
+        content = excerpt(source / row["file"] if source.is_dir() else source, row["start"], row["end"])
+        return data_address(content, "audio/mpeg") if content else None

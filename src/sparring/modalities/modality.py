@@ -1,0 +1,135 @@
+"""What the rest of Sparring asks of a kind of data."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from torch import Tensor, nn
+
+from sparring.data import InputSpec, Samples
+from sparring.views.generic import Crop
+from sparring.views.pipeline import Stage, stage
+
+STANDARDISE = stage("standardise")
+# Mixing costs the cube of the channel count, and means little across hundreds of them.
+MOST_MIXED_CHANNELS = 32
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """Of pretraining."""
+
+    views: int
+    head_width: int
+    temperature: float
+    learning_rate: float
+    weight_decay: float
+    steering: dict[str, float]
+    viewmaker: bool = True
+    mirrors: bool = False
+    """Whether a mirror image shows the same thing."""
+
+
+@dataclass(frozen=True)
+class Published:
+    """The Viewmaker paper's settings."""
+
+    budget: float = 0.05
+    encoder: str = "resnet18-small"
+    batch_size: int = 128
+    probe_reads: str = "feature_map"
+    probe_batch_size: int = 256
+    probe_weight_decay: float = 0.0
+    probe_schedule: Literal["constant", "steps"] = "constant"
+
+
+class Modality:
+    """Bound to one model's input. What a kind of data leaves out, nothing asks of it."""
+
+    input_name: ClassVar[str]
+    free_axes: ClassVar[dict[int, str]] = {0: "batch"}
+    defaults: ClassVar[Defaults]
+    published: ClassVar[Published] = Published()
+    time_only: ClassVar[bool] = True
+    """Whether crops and shifts keep to the last axis."""
+
+    def __init__(self, spec: InputSpec) -> None:
+        self.spec = spec
+
+    def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        """The arguments of the default encoder."""
+        raise NotImplementedError
+
+    def random_views(self, use_domain: bool) -> list[Stage]:
+        """The default recipe's views, before any that are learned."""
+        raise NotImplementedError
+
+    def expert_views(self) -> list[Stage]:
+        """The usual hand-made views of the field, on the default's crops."""
+        raise NotImplementedError
+
+    def published_expert_views(self) -> list[Stage]:
+        raise NotImplementedError
+
+    def published_views(self, perturbation: list[Stage]) -> list[Stage]:
+        return [STANDARDISE, *perturbation]
+
+    def levels(self, **size: Any) -> Stage:
+        """The viewmaker that learns a constant for each channel."""
+        return stage("levels", channels=self.spec.shape[0], **size)
+
+    def raw_views(self) -> dict[str, Stage]:
+        """The views by name that work on a sample as it is read."""
+        return {}
+
+    def standardised_views(self) -> dict[str, Stage]:
+        return {
+            "crop": stage("crop", sides=(0.6, 1.0), time_only=self.time_only),
+            "noise": stage("noise", budget=0.25, norm="l2"),
+            "cutout": stage("cutout"),
+        }
+
+    def named_views(self, *names: str) -> list[Stage]:
+        return [self.standardised_views()[name] for name in names]
+
+    def reframing(self) -> nn.Sequential:
+        """Changes that make more inputs out of generated ones."""
+        return nn.Sequential(Crop((0.6, 1.0), time_only=True))
+
+    def made_up(self, count: int, device: Any = None) -> Tensor:
+        """Inputs that need no data."""
+        raise NotImplementedError
+
+    def from_unit(self, unit: Tensor, deviations: float) -> Tensor:
+        """An input from values in [0, 1], which for a signal span so many standard deviations."""
+        return self.from_unbounded(deviations * unit - deviations / 2)
+
+    def from_unbounded(self, values: Tensor) -> Tensor:
+        """An input from values of about mean 0 and deviation 1."""
+        shape = (-1, *[1] * (values.ndim - 2))
+        return values * values.new_tensor(self.spec.std).view(shape) + values.new_tensor(self.spec.mean).view(shape)
+
+    def in_range(self, x: Tensor) -> Tensor:
+        return x
+
+    def front_end(self) -> nn.Module:
+        """What an exported graph does that the readers otherwise would."""
+        return nn.Identity()
+
+    def front_end_example(self, count: int) -> Tensor:
+        """A random input of `front_end`, on the scale of real ones."""
+        return self.made_up(count)
+
+    def picture(self, x: np.ndarray) -> str:
+        """One sample as the readers give it, as a `data:` address."""
+        raise NotImplementedError
+
+    def change_picture(self, delta: np.ndarray) -> str:
+        """The difference that a view makes."""
+        raise NotImplementedError
+
+    def sound(self, samples: Samples, window: int) -> str | None:
+        return None
+
+    def in_deviations(self, x: np.ndarray) -> np.ndarray:
+        return x / np.reshape(self.spec.std, (-1, *[1] * (x.ndim - 1)))

@@ -1,5 +1,0 @@
-"""Convolutions that need fewer operations than the direct one."""
-
-from sparring.networks.convolution.layer import FastConv2d, padded_conv, use_fast_convolutions
-
-__all__ = ["FastConv2d", "padded_conv", "use_fast_convolutions"]

@@ -1,0 +1,69 @@
+"""Writing embeddings and predictions."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.formulas import escaped
+from sparring.errors import SparringError
+from sparring.reading import Data, as_path
+from sparring.storage.files import check_output, replacing
+
+_VALUES_IN_A_PART = 2**22
+
+
+def check_file(path: Path, suffixes: tuple[str, ...], overwrite: bool, data: Data) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise SparringError(f"--out must end in {' or '.join(suffixes)}, unlike {path.name}.")
+    if isinstance(data, str | os.PathLike) and path.resolve() == as_path(data).resolve():
+        raise SparringError(f"--out is the data itself, {path}. Choose another name.")
+    check_output(path, overwrite, folder=False)
+
+
+def identity_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """What names each output row: `id`, and `file`, `start`, `end` and `label` where the data has them."""
+    return table.drop(columns="group").dropna(axis="columns", how="all")
+
+
+def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Write the parts, one after another, as CSV or Parquet."""
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    as_csv = path.suffix.lower() == ".csv"
+    tables = (pyarrow.Table.from_pandas(escaped(part) if as_csv else part, preserve_index=False) for part in parts)
+    first = next(tables)
+    opened = pyarrow.csv.CSVWriter if as_csv else partial(pyarrow.parquet.ParquetWriter, use_dictionary=False)
+    with replacing(path) as unfinished, unfinished.open("wb") as file, opened(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def write_embeddings(path: Path, embeddings: np.ndarray, table: pd.DataFrame) -> None:
+    names = identity_columns(table)
+    if path.suffix.lower() != ".npz":
+        write_table(path, _parts(names, embeddings))
+        return
+    arrays = {f"{column}s": _plain_array(names[column]) for column in names}
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        np.savez(file, embeddings=embeddings, allow_pickle=False, **arrays)
+
+
+def _parts(names: pd.DataFrame, embeddings: np.ndarray) -> Iterator[pd.DataFrame]:
+    columns = [f"e{index}" for index in range(embeddings.shape[1])]
+    rows = max(_VALUES_IN_A_PART // len(columns), 1)
+    for start in range(0, len(names), rows):
+        part = names.iloc[start : start + rows]
+        yield part.join(pd.DataFrame(embeddings[start : start + rows], part.index, columns))
+
+
+def _plain_array(column: pd.Series) -> np.ndarray:
+    """Numbers if all are known, else text with "" for the unknown: neither needs pickling."""
+    if pd.api.types.is_numeric_dtype(column) and column.notna().all():
+        return np.array(column.tolist())
+    return column.astype("string").fillna("").to_numpy(str)

@@ -1,0 +1,1 @@
+"""`pretrain`: contrastive methods, with their recipe, options and report."""

@@ -1,0 +1,1 @@
+"""Fitting and using models with labels: `train`, `probe`, `predict` and `evaluate`."""

@@ -1,0 +1,10 @@
+from .adversarial.train import gan as gan
+from .denoising.train import autoencoder as autoencoder
+from .games.iterated_learning import Game as Game
+from .games.play import iterated_learning as iterated_learning
+from .games.play import lewis as lewis
+from .games.play import translation as translation
+from .generation import edit as edit
+from .generation import interpolate as interpolate
+from .generation import reconstruct as reconstruct
+from .generation import sample as sample

@@ -1,0 +1,1 @@
+"""Seeded iterated learning, and the games that it plays."""

@@ -1,0 +1,113 @@
+"""What `pretrain` and `train` share: the network that they start from, and the choices in their `config.json`."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from sparring.backbones.encoder import Encoder
+from sparring.data import InputSpec, Samples
+from sparring.devices import choose_device, seeded
+from sparring.errors import SparringError
+from sparring.modalities import modality_of
+from sparring.model import Model
+from sparring.options import TrainOptions
+from sparring.reading import Data, Location, as_path, read
+from sparring.resolver import initialise, new_encoder, open_model
+from sparring.training.batches import Batches
+from sparring.training.jobs import Job, Resumption
+from sparring.training.method import Method
+from sparring.training.optimisation import Optimisation
+from sparring.training.runs import claimed, start
+from sparring.training.sources import read_unchanged, remembered
+
+BATCH_SIZE = 64
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str
+    batch_size: int
+    optimisation: Optimisation
+    epochs: float
+    """The length of a run with no limit, held within `step_range`."""
+    step_range: tuple[int, int]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"])})
+
+    @classmethod
+    def reopen(cls, config: dict[str, Any], model: Model, resumption: Resumption) -> Job[Model]:
+        samples = read_unchanged(config["data"], resumption.data, model.spec, model.task)
+        return cls.from_json(config["recipe"]).job(model, samples, config["seed"])
+
+    def build_method(self, model: Model, samples: Samples) -> Method:
+        raise NotImplementedError
+
+    def rows(self, model: Model, samples: Samples) -> np.ndarray | None:
+        """The windows to train on, if not all."""
+        return None
+
+    def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
+        batches, width = (
+            Batches(samples, self.batch_size, seed, self.rows(model, samples)),
+            model.encoder.embedding_width,
+        )
+        model.info |= {"method": self.method, "samples": len(batches.rows), "embedding_width": width}
+        steps = int(np.clip(round(self.epochs * batches.per_epoch), *self.step_range))
+        return Job(model, lambda: self.build_method(model, samples), batches, steps, reported_samples=samples)
+
+
+class StartingPoint(NamedTuple):
+    description: dict[str, Any]
+    encoder: Encoder
+
+
+def starting_point(
+    spec: InputSpec, options: TrainOptions, parent: Model | None, usual: str = "small", mirrored: bool = False
+) -> StartingPoint:
+    if parent is None:
+        return StartingPoint(*new_encoder(options.encoder or usual, spec, mirrored, options.pretrained))
+    if options.encoder is not None or options.pretrained:
+        raise SparringError("--init brings its own encoder, so leave out --encoder and --pretrained.")
+    return StartingPoint(parent.architecture.encoder, copy.deepcopy(parent.encoder))
+
+
+def optimisation_for(spec: InputSpec, encoder: dict[str, Any], options: TrainOptions) -> Optimisation:
+    # Weights that are trained already need small steps, or they are lost.
+    gentleness = 10 if options.init or options.pretrained else 1
+    if encoder["family"] in ("lenet", "wide_resnet"):
+        return Optimisation("muon", options.rate_or(0.01 / gentleness), weight_decay=0.05)
+    if encoder["family"] != "small":
+        return Optimisation("adamw", options.rate_or(1e-3 / gentleness), weight_decay=0.05)
+    usual = modality_of(spec).defaults
+    return Optimisation("muon", options.rate_or(usual.learning_rate / gentleness), usual.weight_decay)
+
+
+def run_recipe(
+    name: str,
+    plan: Callable[[Samples, Model | None], tuple[Model, Recipe]],
+    data: Data,
+    out: Location | None,
+    options: TrainOptions,
+    started: float,
+    paper: bool = False,
+) -> Model:
+    """`plan` is given the data and the model of `--init`."""
+    path, device = None if out is None else as_path(out), choose_device(options.device)
+    with claimed(path, device, options.overwrite) as folder:
+        parent = None if options.init is None else open_model(options.init)
+        samples = read(data, options, None if parent is None else parent.spec, paper)
+        if samples.texts:
+            raise SparringError("The data is text. Use `distill hf:NAME` for a classifier, or `text autoencoder`.")
+        with seeded(torch.device("cpu"), options.seed):
+            model, recipe = plan(samples, parent)
+        job = recipe.job(model, samples, options.seed)
+        if parent is None:
+            initialise(model, samples, options.seed)
+        job.config = {"job": name, "data": remembered(data, options, samples, model.task), "recipe": asdict(recipe)}
+        return start(job, options, started, device, folder)
