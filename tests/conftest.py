@@ -1,6 +1,7 @@
 import inspect
 import os
 import signal
+import traceback
 
 import numpy as np
 import pytest
@@ -53,9 +54,17 @@ def waves_file(waves, tmp_path):
 
 @pytest.fixture(autouse=True)
 def closing_report(request, monkeypatch):
-    """Only a test that names this fixture waits for the report at the end of each run."""
-    if "closing_report" not in inspect.signature(request.function).parameters:
-        monkeypatch.setattr(runs, "write_report", lambda *_, **__: None)
+    """Only a test that names this fixture waits for the report at the end of each run, and fails if that does."""
+    write = runs.write_report
+
+    def strict(*arguments):
+        try:
+            write(*arguments)
+        except Exception:  # a run only warns of these
+            pytest.fail(traceback.format_exc())
+
+    wanted = "closing_report" in inspect.signature(request.function).parameters
+    monkeypatch.setattr(runs, "write_report", strict if wanted else lambda *_: None)
 
 
 @pytest.fixture

@@ -11,6 +11,10 @@ from .embedding import embed as embed
 from .errors import SparringError as SparringError
 from .estimator import Embedder as Embedder
 from .exporting.export import export as export
+from .labelling.audit import audit as audit
+from .labelling.label import label as label
+from .labelling.search import search as search
+from .labelling.suggest import suggest as suggest
 from .model import Model as Model
 from .pretraining.pretrain import pretrain as pretrain
 from .reporting.compare import compare as compare

@@ -7,21 +7,30 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from sparring import distributed
 from sparring.errors import SparringError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto` takes CUDA, then MPS, then the CPU. Under `torchrun` each process takes its own card."""
+    """Under `torchrun` each process takes its own card. MPS must be named: PyTorch has had wrong gradients there."""
     if name == "auto":
-        mps = torch.backends.mps.is_available() and not distributed.launched()
-        name = "cuda" if torch.cuda.is_available() else "mps" if mps else "cpu"
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda":
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise SparringError(f"The device '{name}' is not available here. Try --device cpu.") from error
+
+
+def memory_format(device: torch.device) -> torch.memory_format:
+    """Channels-last convolves fastest, but on MPS its BatchNorm and pooling give wrong gradients, or abort."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def move(network: torch.nn.Module, device: torch.device) -> None:
+    network.to(device)
+    if memory_format(device) == torch.contiguous_format:
+        network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
 
 @contextmanager

@@ -47,6 +47,8 @@ def joined(device: torch.device) -> Iterator[None]:
 
 
 class _Sum(torch.autograd.Function):
+    """PyTorch deprecates its public collectives with gradients in favour of private ones."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         total = x.clone(memory_format=torch.contiguous_format)
@@ -74,7 +76,9 @@ def furthest(fraction: float, stopping: bool) -> tuple[float, bool]:
     """Agree on the fraction of the run that is done, and on whether any process was asked to stop."""
     if not active():
         return fraction, stopping
-    state = torch.tensor([fraction, stopping], dtype=torch.float64)
+    # A caller's own group may have NCCL alone, which takes no tensor on the CPU.
+    device = "cpu" if "cpu:" in dist.get_backend_config() else "cuda"
+    state = torch.tensor([fraction, stopping], dtype=torch.float64, device=device)
     dist.all_reduce(state, dist.ReduceOp.MAX)
     return state[0].item(), bool(state[1])
 
@@ -98,7 +102,8 @@ def _batch_norm(
     eps: float,
     **_: Any,
 ) -> Tensor:
-    axes = [0, *range(2, x.ndim)]
+    axes, given = [0, *range(2, x.ndim)], x.dtype
+    x = x.to(torch.promote_types(given, torch.float32))  # under autocast it is bfloat16, and the statistics are not
     centre = mean(x.mean(axes, keepdim=True))
     variance = mean((x - centre).square().mean(axes, keepdim=True))
     if running_mean is not None and running_var is not None:
@@ -107,7 +112,7 @@ def _batch_norm(
         running_var.lerp_(variance.detach().flatten() * count / (count - 1), momentum)
     y = (x - centre) * (variance + eps).rsqrt()
     y = y if weight is None else y * weight.view_as(centre)
-    return y if bias is None else y + bias.view_as(centre)
+    return (y if bias is None else y + bias.view_as(centre)).to(given)
 
 
 class _SharedStatistics(TorchFunctionMode):

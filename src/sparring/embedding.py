@@ -7,9 +7,10 @@ import numpy as np
 from sparring.devices import choose_device
 from sparring.inference import evaluating, outputs_of
 from sparring.options import EmbedOptions
-from sparring.outputs import check_file, write_embeddings
+from sparring.outputs import write_embeddings
 from sparring.reading import Data, Location, as_path
 from sparring.resolver import ModelLike, model_and_samples
+from sparring.storage.guards import check_file
 
 
 def embed(model: ModelLike, data: Data, out: Location | None = None, **options: Any) -> np.ndarray:
@@ -19,7 +20,7 @@ def embed(model: ModelLike, data: Data, out: Location | None = None, **options: 
     """
     chosen = EmbedOptions(**options)
     if out is not None:
-        check_file(as_path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, data)
+        check_file(as_path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, model, data, *chosen.inputs())
     device = choose_device(chosen.device)
     opened, samples = model_and_samples(model, data, chosen)
     with evaluating(opened, device):

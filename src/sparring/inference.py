@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from sparring.data import Samples
 from sparring.data.cache import scratch_file
 from sparring.data.parallel import Job, Result, in_order
+from sparring.devices import move
 from sparring.progress import progress
 
 _VALUES_IN_A_BATCH = 2**18
@@ -26,7 +27,7 @@ def evaluating(network: nn.Module, device: torch.device) -> Iterator[None]:
     home = next(network.parameters(), torch.empty(0)).device
     modes = {module: module.training for module in network.modules()}
     try:
-        network.to(device).eval()
+        move(network.eval(), device)
         yield
     finally:
         network.to(home)

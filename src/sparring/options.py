@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from sparring.errors import SparringError
 from sparring.extras import need
@@ -17,7 +17,7 @@ class DeviceOptions(Reading):
     """What every verb that runs a network takes."""
 
     device: str = "auto"
-    """`cpu`, `cuda` or `mps`; `auto` takes the fastest at hand."""
+    """`cpu`, `cuda` or `mps`; `auto` takes CUDA if there is any, else the CPU."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -31,6 +31,10 @@ class DeviceOptions(Reading):
         for field in fields(self):
             if field.name in names and getattr(self, field.name) != field.default:
                 raise SparringError(f"{_flag(field.name)} applies only to {unless}.")
+
+    def inputs(self) -> list[Any]:
+        """The files and folders that these options name, which no output may replace."""
+        return [getattr(self, name, None) for name in ("labels", "test_labels", "init", "encoder", "student", "dagan")]
 
     def _require(self, at_least: float, *names: str, most: float = math.inf) -> None:
         for name in names:

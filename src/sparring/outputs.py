@@ -1,6 +1,5 @@
 """Writing embeddings and predictions."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -10,24 +9,15 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.formulas import escaped
-from sparring.errors import SparringError
-from sparring.reading import Data, as_path
-from sparring.storage.files import check_output, replacing
+from sparring.storage.files import replacing
 
 _VALUES_IN_A_PART = 2**22
 
 
-def check_file(path: Path, suffixes: tuple[str, ...], overwrite: bool, data: Data) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise SparringError(f"--out must end in {' or '.join(suffixes)}, unlike {path.name}.")
-    if isinstance(data, str | os.PathLike) and path.resolve() == as_path(data).resolve():
-        raise SparringError(f"--out is the data itself, {path}. Choose another name.")
-    check_output(path, overwrite, folder=False)
-
-
 def identity_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """What names each output row: `id`, and `file`, `start`, `end` and `label` where the data has them."""
-    return table.drop(columns="group").dropna(axis="columns", how="all")
+    """What names each output row: `id`, and `file`, `start`, `end`, `label` and `group` where the data has them."""
+    alone = table["group"].astype("string").equals(table["id"].astype("string"))
+    return table.drop(columns=["group"] * alone).dropna(axis="columns", how="all")
 
 
 def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:

@@ -35,6 +35,6 @@ def test_two_processes_give_the_gradients_of_one_and_stay_in_step(waves_file, tm
 
 
 def test_the_command_runs_under_torchrun(waves_file, tmp_path):
-    flags = ["--out", tmp_path / "run", "--steps", "3", "--device", "cpu", "--json"]
+    flags = ["--out", tmp_path / "run", "--steps", "3", "--device", "cpu", "--precision", "bfloat16", "--json"]
     assert json.loads(torchrun("-m", "sparring", "pretrain", waves_file, *flags).stdout)["steps"] == 3
     assert sparring.load(tmp_path / "run").info["finished"]

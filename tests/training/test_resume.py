@@ -108,7 +108,7 @@ def test_a_fault_leaves_the_last_good_checkpoint(waves_file, tmp_path, monkeypat
 
 def test_a_run_has_one_writer(waves_file, tmp_path):
     stopped_run(sparring.pretrain, waves_file, tmp_path / "run")
-    with RunFolder(tmp_path / "run").locked(overwrite=True):
+    with RunFolder(tmp_path / "run").locked():
         second = subprocess.run([sys.executable, "-m", "sparring", "resume", tmp_path / "run"], capture_output=True)
     assert second.returncode == 2
     assert b"Another process" in second.stderr

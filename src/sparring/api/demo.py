@@ -13,7 +13,7 @@ from sparring.api.report import report
 from sparring.embedding import embed
 from sparring.pretraining.pretrain import pretrain
 from sparring.reading import Location, as_path
-from sparring.storage.files import check_output
+from sparring.storage.guards import check_folder
 from sparring.supervised.predict import evaluate, predict
 from sparring.supervised.probe import probe
 
@@ -27,7 +27,7 @@ def demo(out: Location | None = None, *, steps: int = 300, overwrite: bool = Fal
     """
     with ExitStack() as stack:
         folder = as_path(out or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        check_output(folder, overwrite, folder=True)
+        check_folder(folder, overwrite)
         train, test = _write_digits(folder)
         model = pretrain(train, folder / "run", views="learned", steps=steps, no_report=True, overwrite=overwrite)
         embed(model, test, folder / "embeddings.npz", overwrite=overwrite)

@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import nn
 
+from sparring import distributed
 from sparring.devices import choose_device
-from sparring.reading import Data, Location, as_path
+from sparring.reading import Data, Location
 from sparring.resolver import load
-from sparring.storage.run_folder import RunFolder
 from sparring.training.jobs import Resumption, reopened
-from sparring.training.runs import claimed, go_on
+from sparring.training.runs import go_on, reclaimed
 
 
 def resume(
@@ -24,11 +24,11 @@ def resume(
 ) -> Any:
     """Continue a stopped run. Give `data` or `teacher` if it has moved or was in memory, and your own `encoder`."""
     started, chosen_device = started or time.monotonic(), choose_device(device)
-    RunFolder(as_path(run)).read_config()  # refuses any other folder before locking it
-    with claimed(as_path(run), chosen_device, overwrite=True) as folder:
-        assert folder is not None
-        model, checkpoint = load(run, encoder), folder.load_checkpoint()
+    with reclaimed(run, chosen_device) as folder:
+        model, checkpoint = load(folder.path, encoder), folder.load_checkpoint()
         if checkpoint["closed"]:
+            if not distributed.rank():
+                folder.publish()
             return model
         job = reopened(folder.read_config(), model, Resumption(data, teacher, chosen_device, folder, checkpoint))
         return go_on(job, checkpoint, started, chosen_device, folder)

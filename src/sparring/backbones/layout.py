@@ -6,11 +6,13 @@ from itertools import product
 import torch
 from torch import Tensor
 
+from sparring.devices import memory_format
+
 
 def as_planes(x: Tensor) -> Tensor:
-    """Return (n, C, T) or (n, C, H, W) as 4-D and channels-last, the layout that convolves fastest."""
+    """Return (n, C, T) or (n, C, H, W) as 4-D, in the layout that suits its device."""
     planes = x.unsqueeze(2) if x.ndim == 3 else x
-    return planes.contiguous(memory_format=torch.channels_last)
+    return planes.contiguous(memory_format=memory_format(x.device))
 
 
 def extent(size: int, dims: int, rows: int = 1) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from cyclopts import Parameter
 
 from sparring.cli.base import app
 from sparring.cli.process import collect_seldom, keep_freed_memory
+from sparring.cli.wording import printable
 from sparring.errors import SparringError
 
 _LIMITS = ("minutes", "steps", "epochs")
@@ -44,8 +45,16 @@ def _run(
                 file.config.pop(limit, None)
     outcome = app(tokens, exit_on_error=False, print_error=False)
     if outcome is not None and os.environ.get("RANK", "0") == "0":
-        figures, describe = outcome
-        sys.stdout.write((json.dumps(figures, default=str) if as_json else describe(figures)) + "\n")
+        figures, describe, *afterwards = outcome
+        sys.stdout.write((json.dumps(figures, default=str) if as_json else printable(describe(figures))) + "\n")
+        sys.stdout.flush()
+        for call in afterwards:
+            call()
+
+
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -54,11 +63,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a redirect on Windows could not hold most scripts
     logger, handler = logging.getLogger("sparring"), logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter())
     logger.addHandler(handler)
     try:
         app.meta(arguments, exit_on_error=False, print_error=False)
     except (SparringError, cyclopts.CycloptsError, OSError) as error:
-        sys.stderr.write(f"Error: {error}\n")
+        sys.stderr.write(printable(f"Error: {error}\n"))
         sys.exit(2)
     except KeyboardInterrupt as stop:
         sys.stderr.write(f"{str(stop) or 'Stopped.'}\n")

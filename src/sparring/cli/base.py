@@ -5,7 +5,9 @@ from typing import Any
 
 from cyclopts import App, Parameter
 
-Outcome = tuple[dict[str, Any], Callable[[dict[str, Any]], str]]
+Wording = Callable[[dict[str, Any]], str]
+Outcome = tuple[dict[str, Any], Wording, *tuple[Callable[[], None], ...]]
+"""Figures, how to word them, and anything to do once they are printed."""
 FLAGS = Parameter(name="*", consume_multiple=True)
 
 app = App(

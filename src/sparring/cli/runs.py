@@ -40,7 +40,7 @@ def resume(run: Path, /, *, data: Path | None = None, teacher: str | None = None
         run: Its folder.
         data: Where the run's data is now, if it has moved.
         teacher: Where its teacher is now.
-        device: `cpu`, `cuda` or `mps`; `auto` takes the fastest at hand.
+        device: `cpu`, `cuda` or `mps`; `auto` takes CUDA if there is any, else the CPU.
     """
     started = time.monotonic()
     return {"out": run, **sparring.resume(run, data, device=device, teacher=teacher, started=started).info}, wording.run

@@ -1,5 +1,6 @@
 """Figures as plain text, where several commands word them alike."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,11 @@ from sparring.reporting import tables
 Figures = dict[str, Any]
 
 MOST_CLASSES_SHOWN = 20
+
+
+def printable(text: str) -> str:
+    """Names and labels are the user's text, and a terminal would obey any escape codes in them."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda code: ascii(code[0])[1:-1], text)
 
 
 def table(rows: Iterable[Sequence[Any]]) -> str:

@@ -1,6 +1,5 @@
 """`distill`: a small student from a teacher, with or without data."""
 
-import os
 import time
 from dataclasses import asdict, replace
 from typing import Any
@@ -24,7 +23,7 @@ from sparring.distillation.text import plan as text_plan
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.model import Model
-from sparring.reading import Data, Location, as_path, read, without_labels
+from sparring.reading import Data, Location, read, without_labels
 from sparring.resolver import Backbone, initialise, resolve
 from sparring.training.jobs import Job, Resumption
 from sparring.training.runs import claimed_alone, start
@@ -54,13 +53,7 @@ def distill(
     """
     started, chosen = started or time.monotonic(), DistillOptions(**options)
     method = method_for(chosen, data is not None, proxy is not None)
-    if (
-        out is not None
-        and isinstance(teacher, str | os.PathLike)
-        and as_path(out).resolve() == as_path(teacher).resolve()
-    ):
-        raise SparringError("--out is the teacher's own folder. Choose another.")
-    with claimed_alone(out, chosen) as (device, folder):
+    with claimed_alone(out, chosen, teacher, data, proxy, labelled, test) as (device, folder):
         opened = resolve(teacher)
         if isinstance(opened.network, HubText):
             sources = {"data": data, "labelled": labelled, "test": test}

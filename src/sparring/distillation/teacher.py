@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from sparring.analysis.latency import operations
 from sparring.backbones.convolution import use_fast_convolutions
+from sparring.devices import move
 from sparring.errors import SparringError
 from sparring.resolver import Backbone, resolve
 
@@ -91,7 +92,7 @@ class Teacher:
                 raise SparringError("No gradient passes through the teacher, so only --data can distil it.")
 
     def move_to(self, device: torch.device) -> None:
-        self.network.to(device)
+        move(self.network, device)
         if not self._runs(self._example.to(device)):
             raise SparringError(f"The teacher does not run on {device}. Try --device cpu.")
 

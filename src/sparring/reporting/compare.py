@@ -11,11 +11,11 @@ from sparring.analysis.similarity import of_modules, shuffled_parts
 from sparring.analysis.spectrum import spectrum
 from sparring.devices import choose_device
 from sparring.errors import SparringError
-from sparring.outputs import check_file
 from sparring.reading import Data, Location, as_path
 from sparring.reporting.comparison_page import comparison_page
 from sparring.reporting.options import CompareOptions
 from sparring.resolver import ModelLike, model_and_samples, outputs_by_part
+from sparring.storage.guards import check_file
 
 
 def compare(
@@ -27,7 +27,7 @@ def compare(
     """
     chosen = CompareOptions(**options)
     if out is not None:
-        check_file(as_path(out), (".html",), chosen.overwrite, data)
+        check_file(as_path(out), (".html",), chosen.overwrite, first, second, data, *chosen.inputs())
     device, given = choose_device(chosen.device), (first, second)
     models, everything = zip(*(model_and_samples(model, data, chosen) for model in given), strict=True)
     one, other = (samples.at_most(chosen.samples) for samples in everything)

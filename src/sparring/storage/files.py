@@ -1,15 +1,26 @@
-"""Writing files so that nothing is lost: whole or not at all, and over old ones only when asked."""
+"""Writing files whole or not at all, and reading our versioned JSON."""
 
 import json
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
 
-LOCK = ".lock"
+_TRIES, _SECONDS_BETWEEN_TRIES = 50, 0.1
+
+
+def move_over(source: Path, path: Path) -> None:
+    """Windows cannot replace a file while a viewer or a virus scanner has it open, which seldom lasts."""
+    for _ in range(_TRIES):
+        with suppress(PermissionError):
+            source.replace(path)
+            return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    source.replace(path)
 
 
 @contextmanager
@@ -21,7 +32,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        move_over(partial, path)
     except OSError as error:
         raise SparringError(f"Could not write {path}: {error.strerror or error}.") from error
     finally:
@@ -44,13 +55,3 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
     if too_new:
         raise SparringError(f"{path} has format {content['format']}, which needs a newer Sparring.")
     return dict(content)
-
-
-def check_output(path: Path, overwrite: bool, *, folder: bool) -> None:
-    """Refuse, before any work is done, an output that would replace something."""
-    if not path.exists():
-        return
-    if path.is_dir() != folder:
-        raise SparringError(f"{path} is a {'file' if folder else 'folder'}; choose another --out.")
-    if not overwrite and (not folder or any(entry.name != LOCK for entry in path.iterdir())):
-        raise SparringError(f"{path} already exists. Choose another --out, or pass --overwrite.")

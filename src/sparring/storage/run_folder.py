@@ -14,31 +14,46 @@ import torch
 
 from sparring.errors import SparringError
 from sparring.extras import need
-from sparring.storage.files import LOCK, check_output, read_json, replacing, write_json
+from sparring.storage.files import move_over, read_json, replacing, write_json
+from sparring.storage.guards import CONFIG, DESCRIPTION, LOCK, STAGING
 from sparring.storage.migrations import FORMAT, current_checkpoint, current_config
 
-_TENSORBOARD = "tensorboard"
+_TENSORBOARD, _MOVING = "tensorboard", ".finished"
+
+
+class _Member:
+    """A file of the folder, wherever the folder is now."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, folder: "RunFolder", _: type) -> Path:
+        return folder.path / self.name
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._config = path / "config.json"
-        self._metrics = path / "metrics.jsonl"
-        self._checkpoint = path / "checkpoint.pt"
-        self.report = path / "report.html"
-        self.working_weights = path / "teacher.safetensors"
-        """Weights that a run needs in order to resume, but does not train. Removed when it ends."""
+    """`home` is the folder that the user named, if the run is staged within it."""
+
+    _config, _metrics, _checkpoint = _Member(CONFIG), _Member("metrics.jsonl"), _Member("checkpoint.pt")
+    report = _Member("report.html")
+    working_weights = _Member("teacher.safetensors")
+    """Weights that a run needs in order to resume, but does not train. Removed when it ends."""
+
+    def __init__(self, path: Path, home: Path | None = None) -> None:
+        self.path, self.home = path, home or path
         self._board: Any = None
 
     def exists(self) -> bool:
         return self._checkpoint.is_file()
 
+    def require_run(self) -> None:
+        if not (self.path / _MOVING).exists():
+            self.latest().read_config()
+
     @contextmanager
-    def locked(self, overwrite: bool) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock however this process ends."""
         is_new = not self.path.exists()
-        check_output(self.path, overwrite, folder=True)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             held = filelock.FileLock(self.path / LOCK).acquire(timeout=0)
@@ -48,17 +63,47 @@ class RunFolder:
             raise SparringError(f"Could not write {self.path}: {error.strerror}.") from error
         try:
             with held:
-                check_output(self.path, overwrite, folder=True)
-                yield
+                try:
+                    self._finish_moving()
+                    yield
+                finally:
+                    if not self.staged()._config.exists():
+                        shutil.rmtree(self.path / STAGING, ignore_errors=True)
         finally:
             # A run that was refused before it began leaves nothing behind.
             if is_new and {entry.name for entry in self.path.iterdir()} <= {LOCK}:
                 shutil.rmtree(self.path, ignore_errors=True)
 
-    def clear(self) -> None:
-        """Remove an earlier run's files, and nothing else that the folder holds."""
-        for path in (self._config, self._checkpoint, self._metrics, self.report, *self._events()):
-            path.unlink(missing_ok=True)
+    def staged(self) -> "RunFolder":
+        """Where a run is written until it can resume or, if it replaces a model, until it is finished."""
+        return RunFolder(self.path / STAGING, self.path)
+
+    def latest(self) -> "RunFolder":
+        """The run to go on with."""
+        return self.staged() if self.staged()._config.exists() else self
+
+    def begin_anew(self) -> "RunFolder":
+        shutil.rmtree(self.path / STAGING, ignore_errors=True)
+        return self.staged()
+
+    def holds_model(self) -> bool:
+        return (self.path / DESCRIPTION).exists()
+
+    def publish(self) -> None:
+        """Move a staged run into its place, and go on there."""
+        if self.path != self.home:
+            self.path, staged = self.home, self.path
+            for path in (self.report, *self._events()):
+                path.unlink(missing_ok=True)
+            move_over(staged, self.path / _MOVING)
+            self._finish_moving()
+
+    def _finish_moving(self) -> None:
+        moving = self.path / _MOVING
+        for path in [path for path in moving.rglob("*") if path.is_file()]:
+            (place := self.path / path.relative_to(moving)).parent.mkdir(exist_ok=True)
+            move_over(path, place)
+        shutil.rmtree(moving, ignore_errors=True)
 
     def _events(self) -> Iterator[Path]:
         return (self.path / _TENSORBOARD).glob("events.out.tfevents.*")

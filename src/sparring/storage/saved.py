@@ -1,18 +1,19 @@
 """The folder of a saved model: `model.json`, from which it is rebuilt, and `model.safetensors`."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import nn
 
 from sparring.errors import SparringError
-from sparring.storage.files import check_output, read_json, replacing, write_json
+from sparring.storage.files import read_json, replacing, write_json
+from sparring.storage.guards import DESCRIPTION, WEIGHTS, check_folder
 from sparring.storage.migrations import FORMAT
-
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
 class Saved(nn.Module):
@@ -29,12 +30,33 @@ class Saved(nn.Module):
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         folder = Path(folder).expanduser()
-        check_output(folder, overwrite, folder=True)
+        check_folder(folder, overwrite)
+        self.write(folder)
+
+    def write(self, folder: Path) -> None:
         # Copies, since safetensors refuses channels-last and tied tensors.
         weights = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}
         with replacing(folder / WEIGHTS) as partial:
-            partial.write_bytes(safetensors.torch.save(weights))
-        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.description(), "info": self.info})
+            partial.write_bytes(safetensors.torch.save(weights, {"crc32": _checksum(weights)}))
+            write_json(folder / DESCRIPTION, {"format": FORMAT, **self.description(), "info": self.info})
+
+
+def _checksum(weights: dict[str, torch.Tensor]) -> str:
+    total = 0
+    for name in sorted(weights):
+        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy(), total)
+    return f"{total:08x}"
+
+
+def _checked_weights(path: Path) -> dict[str, torch.Tensor]:
+    with safetensors.safe_open(path, "pt") as file:
+        weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is no mapping
+        stored = (file.metadata() or {}).get("crc32")
+    if stored and stored != _checksum(weights):
+        raise ValueError(f"{path.name} does not match its checksum.")
+    if weights and not any(tensor.any() for tensor in weights.values() if tensor.is_floating_point()):
+        raise ValueError(f"{path.name} holds only zeros.")
+    return weights
 
 
 Network = TypeVar("Network", bound=Saved)
@@ -48,7 +70,7 @@ def open_saved(folder: Path, build: Callable[[dict[str, Any]], Network]) -> Netw
     stored = read_json(folder / DESCRIPTION, FORMAT)
     try:
         model = build(stored)
-        model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        model.load_state_dict(_checked_weights(folder / WEIGHTS))
         model.info = stored["info"]
     except (KeyError, TypeError, ValueError, RuntimeError, OSError, safetensors.SafetensorError) as error:
         raise SparringError(f"The model in {folder} is damaged: {str(error)[:200]}") from error

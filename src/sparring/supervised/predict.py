@@ -11,9 +11,10 @@ from sparring.errors import SparringError
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
 from sparring.options import DeviceOptions, EmbedOptions
-from sparring.outputs import check_file, identity_columns, write_table
+from sparring.outputs import identity_columns, write_table
 from sparring.reading import Data, Location, as_path, read
 from sparring.resolver import ModelLike, open_model
+from sparring.storage.guards import check_file
 from sparring.tasks.labels import UNLABELLED
 
 
@@ -24,7 +25,7 @@ def predict(model: ModelLike, data: Data, out: Location | None = None, **options
     """
     chosen = EmbedOptions(**options)
     if out is not None:
-        check_file(as_path(out), (".csv", ".parquet"), chosen.overwrite, data)
+        check_file(as_path(out), (".csv", ".parquet"), chosen.overwrite, model, data, *chosen.inputs())
     classifier = _open_classifier(model)
     samples = read(data, chosen, classifier.spec)
     logits = _logits(classifier, samples, chosen, per_window=chosen.per_window)

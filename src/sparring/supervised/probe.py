@@ -17,7 +17,7 @@ from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
 from sparring.reading import Data, Location, as_path, read
 from sparring.resolver import ModelLike, model_and_samples
-from sparring.storage.files import check_output
+from sparring.storage.guards import check_folder
 from sparring.storage.run_folder import RunFolder
 from sparring.supervised.controls import raw_input, untrained
 from sparring.supervised.methods import LinearEvaluation
@@ -58,7 +58,7 @@ def probe(
     if test is None:
         chosen.refuse("test_labels", unless="--test DATA")
     if out is not None:
-        check_output(as_path(out), chosen.overwrite, folder=True)
+        check_folder(as_path(out), chosen.overwrite, model, data, test, *chosen.inputs())
         if RunFolder(as_path(out)).exists():
             raise SparringError(f"{out} holds a run, which a classifier would spoil. Choose another --out.")
     opened, samples = model_and_samples(model, data, chosen)

@@ -39,8 +39,10 @@ class Acceleration:
             for module, name in calls if self.bfloat16 or self.compiled else ():
                 setattr(module, name, self._wrapped(getattr(module, name), device))
                 stack.callback(delattr, module, name)
-            if device.type == "cuda":
-                stack.enter_context(torch.backends.cudnn.flags(enabled=True, benchmark=True))
+            cudnn = torch.backends.cudnn
+            if device.type == "cuda" and not (cudnn.deterministic or torch.are_deterministic_algorithms_enabled()):
+                stack.callback(setattr, cudnn, "benchmark", cudnn.benchmark)
+                cudnn.benchmark = True
             yield
 
     def _wrapped(self, call: Callable[[Tensor], Tensor], device: torch.device) -> Callable[[Tensor], Tensor]:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from sparring.devices import move
+
 
 class Batch(NamedTuple):
     x: Tensor
@@ -31,7 +33,7 @@ class Method(nn.Module):
     log_every = 10
 
     def move_to(self, device: torch.device) -> None:
-        self.to(device)
+        move(self, device)
 
     def optimisers(self) -> dict[str, Optimizer]:
         """New optimisers, by name."""

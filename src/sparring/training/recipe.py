@@ -10,12 +10,12 @@ import torch
 
 from sparring.backbones.encoder import Encoder
 from sparring.data import InputSpec, Samples
-from sparring.devices import choose_device, seeded
+from sparring.devices import seeded
 from sparring.errors import SparringError
 from sparring.modalities import modality_of
 from sparring.model import Model
 from sparring.options import TrainOptions
-from sparring.reading import Data, Location, as_path, read
+from sparring.reading import Data, Location, read
 from sparring.resolver import initialise, new_encoder, open_model
 from sparring.training.batches import Batches
 from sparring.training.jobs import Job, Resumption
@@ -98,8 +98,7 @@ def run_recipe(
     paper: bool = False,
 ) -> Model:
     """`plan` is given the data and the model of `--init`."""
-    path, device = None if out is None else as_path(out), choose_device(options.device)
-    with claimed(path, device, options.overwrite) as folder:
+    with claimed(out, options, data) as (device, folder):
         parent = None if options.init is None else open_model(options.init)
         samples = read(data, options, None if parent is None else parent.spec, paper)
         if samples.texts:

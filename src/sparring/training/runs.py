@@ -3,8 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Generic
 
 import torch
@@ -16,6 +15,7 @@ from sparring.options import RunOptions
 from sparring.reading import Location, as_path
 from sparring.reporting.options import ReportOptions
 from sparring.reporting.request import ReportRequest
+from sparring.storage.guards import check_folder
 from sparring.storage.run_folder import RunFolder
 from sparring.training.acceleration import Acceleration
 from sparring.training.jobs import Job, Product, write_report
@@ -34,27 +34,51 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextmanager
-def claimed(out: Path | None, device: torch.device, overwrite: bool) -> Iterator[RunFolder | None]:
+def _writing(folder: RunFolder | None, device: torch.device) -> Iterator[None]:
     """Join the other processes, if any; the first locks the run's folder."""
-    folder = None if out is None else RunFolder(out)
-    with distributed.joined(device), folder.locked(overwrite) if folder and not distributed.rank() else nullcontext():
-        yield folder
+    with distributed.joined(device), folder.locked() if folder and not distributed.rank() else nullcontext():
+        yield
 
 
 @contextmanager
-def claimed_alone(out: Location | None, options: RunOptions) -> Iterator[tuple[torch.device, RunFolder | None]]:
-    """For methods whose state cannot be shared between processes."""
-    if distributed.launched():
-        raise SparringError("This runs in one process. Start it without torchrun.")
-    device = choose_device(options.device)
-    with claimed(None if out is None else as_path(out), device, options.overwrite) as folder:
+def claimed(out: Location | None, options: RunOptions, *inputs: Any) -> Iterator[tuple[torch.device, RunFolder | None]]:
+    """The device and the folder of a new run, which reads `inputs` and whatever `options` name."""
+    device, folder = choose_device(options.device), None if out is None else RunFolder(as_path(out))
+    inputs = (*inputs, *options.inputs())
+    if folder and not distributed.launched():
+        check_folder(folder.path, options.overwrite, *inputs)  # so that no lock is left in a stranger's folder
+    with _writing(folder, device):
+        if folder and not distributed.rank():
+            check_folder(folder.path, options.overwrite, *inputs)
+            folder = folder.begin_anew()
         yield device, folder
 
 
+def claimed_alone(
+    out: Location | None, options: RunOptions, *inputs: Any
+) -> AbstractContextManager[tuple[torch.device, RunFolder | None]]:
+    """For methods whose state cannot be shared between processes."""
+    if distributed.launched():
+        raise SparringError("This runs in one process. Start it without torchrun.")
+    return claimed(out, options, *inputs)
+
+
+@contextmanager
+def reclaimed(run: Location, device: torch.device) -> Iterator[RunFolder]:
+    folder = RunFolder(as_path(run))
+    folder.require_run()  # refuses any other folder before locking it
+    with _writing(folder, device):
+        yield folder.latest()
+
+
 def single_process_run(
-    plan: Callable[[torch.device], Job[Product]], out: Location | None, options: RunOptions, started: float
+    plan: Callable[[torch.device], Job[Product]],
+    out: Location | None,
+    options: RunOptions,
+    started: float,
+    *inputs: Any,
 ) -> Product:
-    with claimed_alone(out, options) as (device, folder):
+    with claimed_alone(out, options, *inputs) as (device, folder):
         with seeded(torch.device("cpu"), options.seed):
             job = plan(device)
         return start(job, options, started, device, folder)
@@ -76,11 +100,11 @@ def start(
         logger.warning("Starting up and reading took %.0f s of --minutes.", run.clock.elapsed)
     if seconds and job.figures_seconds > seconds / 4:
         logger.warning("Scoring --test will take about %.0f s of --minutes.", job.figures_seconds)
-    if run.folder:
-        run.folder.clear()
     run.save()
     if run.folder:
         run.folder.write_config(config)
+        if not RunFolder(run.folder.home).holds_model():
+            run.folder.publish()
     return run.finish()
 
 
@@ -130,9 +154,17 @@ class _Run(Generic[Product]):
             "problem": trainer.method.problem(clock.fraction),
         }
         if self.folder:
-            model.save(self.folder.path, overwrite=True)
+            model.write(self.folder.path)
             closed = clock.fraction >= 1 and (with_figures or not self.job.final_figures)
             self.folder.save_checkpoint({**trainer.state_dict(), "info": model.info, "closed": closed})
+
+    def _save_unless_in_use(self) -> None:
+        try:
+            self.save()
+        except SparringError as error:
+            if not (isinstance(error.__cause__, PermissionError) and self.clock.fraction < 1):
+                raise
+            logger.warning("%s The last checkpoint is kept.", error)
 
     def _log(self, metrics: dict[str, float]) -> None:
         own = {name: metrics[name] for name in metrics if name not in self.clock.state_dict()}
@@ -144,17 +176,18 @@ class _Run(Generic[Product]):
         job, folder = self.job, self.folder
         try:
             with folder.mirrored_to_tensorboard() if folder and self.config["tensorboard"] else nullcontext():
-                self.trainer.run("Training", self.save, self._log)
+                self.trainer.run("Training", self._save_unless_in_use, self._log)
         except KeyboardInterrupt:
             if folder is None:
                 raise
-            path = folder.path
-            raise Stopped(f"Stopped. {path} holds a usable model; `sparring resume {path}` goes on.") from None
+            held = "a usable model" if folder.path == folder.home else "its earlier model until this run ends"
+            raise Stopped(f"Stopped. {folder.home} holds {held}; `sparring resume {folder.home}` goes on.") from None
         if job.final_figures:
             job.model.info |= job.final_figures()
             self.save(with_figures=True)
         if folder:
             folder.working_weights.unlink(missing_ok=True)
+            folder.publish()
         if folder and self.reported:
             self._report(folder)
         return job.model.cpu().eval()

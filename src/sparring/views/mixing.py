@@ -33,7 +33,7 @@ class Mixup(Mixing):
 
     def weights(self, x: Tensor) -> Tensor:
         shares = torch.distributions.Beta(self.alpha, self.alpha).sample((len(x), *[1] * (x.ndim - 1)))
-        return shares.to(x.device, non_blocking=True)
+        return shares.to(x.device)
 
 
 class CutMix(Mixing):

@@ -46,7 +46,7 @@ def gan(data: Data, out: Location | None = None, *, started: float | None = None
         job.model.info["method"] = chosen.method
         return job
 
-    return single_process_run(plan, out, chosen, started)
+    return single_process_run(plan, out, chosen, started, data)
 
 
 def reopen(config: dict[str, Any], model: TextGan, resumption: Resumption) -> Job[TextGan]:

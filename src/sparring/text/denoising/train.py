@@ -58,7 +58,7 @@ def autoencoder(
         job.config = {"job": "autoencoder", "data": remembered(data, chosen, samples), "recipe": recipe}
         return job
 
-    return single_process_run(plan, out, chosen, started)
+    return single_process_run(plan, out, chosen, started, data)
 
 
 def reopen(config: dict[str, Any], model: Autoencoder, resumption: Resumption) -> Job[Autoencoder]:

@@ -108,7 +108,7 @@ def translation(
         job.config |= {"batch_size": size, "data": sources}
         return job
 
-    return single_process_run(plan, out, chosen, started)
+    return single_process_run(plan, out, chosen, started, *given)
 
 
 def reopen(config: dict[str, Any], model: Saved, resumption: Resumption) -> Job[Saved]:
