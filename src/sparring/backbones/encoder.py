@@ -16,6 +16,11 @@ class Encoder(nn.Module):
     width: int
     embedding_width: int
 
+    @property
+    def parts(self) -> dict[str, int]:
+        """The names and widths of the embedding's parts, in order."""
+        return {"features": self.embedding_width}
+
     def feature_map(self, x: Tensor) -> Tensor:
         """The last features before pooling."""
         raise NotImplementedError
