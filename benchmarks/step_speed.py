@@ -1,4 +1,4 @@
-"""Training speed of `--preset paper` on CIFAR-10, beside another implementation of the published step."""
+"""Training speed of `--preset paper` on CIFAR-10, beside `plain_step`, the published step in plain PyTorch."""
 
 import json
 import tempfile
@@ -10,18 +10,18 @@ from benchmarks.processes import watch_python
 from benchmarks.runs import part
 from sparring.storage.run_folder import RunFolder
 
-BATCH = 256
+BATCH, YARDSTICK = 256, Path(__file__).with_name("plain_step.py")
 OUR_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**64 - 1)}
 # On a GPU, compiling and recording the CUDA graphs take the first few steps.
 GPU_WARM_UP, GPU_STEPS = 21, 200
 
 
-def main(data: Path, yardstick: Path | None = None, *, steps: int | None = None, device: str = "cpu") -> None:
+def main(data: Path, yardstick: Path = YARDSTICK, *, steps: int | None = None, device: str = "cpu") -> None:
     """Print samples a second for both. Ours includes loading the data and writing checkpoints.
 
     Args:
         data: The folder that holds `cifar10`.
-        yardstick: Optionally, a script that takes STEPS and DEVICE, and prints JSON with `samples_per_second`.
+        yardstick: A script that takes STEPS and DEVICE, and prints JSON with `samples_per_second`.
         steps: Timed steps: 3 on a CPU, and 200 on a GPU.
         device: Where both run.
     """
@@ -29,7 +29,7 @@ def main(data: Path, yardstick: Path | None = None, *, steps: int | None = None,
     warm_up, steps = 1 if on_cpu else GPU_WARM_UP, steps or (3 if on_cpu else GPU_STEPS)
     speeds = {}
     arms = {"yardstick": {}, **({"yardstick, our allocator": OUR_ALLOCATOR} if on_cpu else {})}
-    for name, settings in arms.items() if yardstick else ():
+    for name, settings in arms.items():
         watched = watch_python(yardstick, steps, device, environment=settings)
         speeds[name] = json.loads(watched.output)["samples_per_second"]
         print(f"{name}: {speeds[name]:.1f} samples/s, {watched.private_megabytes:,.0f} MB", flush=True)

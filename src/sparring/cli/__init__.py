@@ -70,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (SparringError, cyclopts.CycloptsError, OSError) as error:
         sys.stderr.write(printable(f"Error: {error}\n"))
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        sys.stderr.write(f"Error: This command needs {error.name}, which is not installed. Install all of Sparring.\n")
+        sys.exit(2)
     except KeyboardInterrupt as stop:
         sys.stderr.write(f"{str(stop) or 'Stopped.'}\n")
         sys.exit(130)
