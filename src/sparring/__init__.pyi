@@ -6,6 +6,8 @@ from .api.check import check as check
 from .api.demo import demo as demo
 from .api.report import report as report
 from .api.resume import resume as resume
+from .augmenting.model import classmates as classmates
+from .augmenting.train import dagan as dagan
 from .distillation.distill import distill as distill
 from .embedding import embed as embed
 from .errors import SparringError as SparringError

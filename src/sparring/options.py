@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from sparring.errors import SparringError
@@ -104,10 +103,10 @@ class TrainOptions(RunOptions):
     """`small` (the default), `resnet18`, `resnet50`, `lenet5`, `lenet5-half`, `wrn-DEPTH-WIDTH` or `timm:NAME`."""
     pretrained: bool = False
     """Start a timm encoder from its published weights, which are downloaded."""
-    init: Path | None = None
-    """Start from this model's encoder and preprocessing."""
+    init: str | None = None
+    """Start from this model's encoder and preprocessing: a folder, `hf:NAME` or `timm:NAME`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the networks; losses stay in float32. `auto` is bfloat16 on GPUs that have it."""
+    """Of the networks; losses stay in float32. `auto` is bfloat16 where the hardware has it and it is faster."""
     compile: Literal["auto", "on", "off"] = "auto"
     """Compile the networks. `auto` does so on a GPU, for a run long enough to repay it."""
     augment: tuple[str, ...] = ()

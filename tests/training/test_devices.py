@@ -4,6 +4,7 @@ import torch.distributed as dist
 
 from sparring import devices, distributed
 from sparring.training.acceleration import Acceleration
+from sparring.training.run_clock import Clock
 
 
 def test_auto_never_chooses_mps(monkeypatch):
@@ -38,3 +39,9 @@ def test_a_group_without_gloo_gets_no_cpu_tensor(monkeypatch):
         monkeypatch.setattr(dist, "get_backend_config", lambda config=config: config)
         assert distributed.furthest(0.5, False) == (0.5, False)
     assert asked == ["cuda", "cpu"]
+
+
+@pytest.mark.parametrize(("has", "pays"), [(True, True), (True, False), (False, True)])
+def test_a_cpu_takes_bfloat16_only_if_it_has_it_and_gains(monkeypatch, has, pays):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has})
+    assert Acceleration.chosen("auto", "auto", torch.device("cpu"), Clock(1), pays).bfloat16 == (has and pays)

@@ -16,16 +16,27 @@ from sparring.training.run_clock import Clock
 _SECONDS_WORTH_COMPILING, _STEPS_WORTH_COMPILING = 300, 10_000
 
 
+def _cpu_has_bfloat16() -> bool:
+    """Without these instructions it is emulated, and far slower than float32."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
 @dataclass(frozen=True)
 class Acceleration:
     bfloat16: bool = False
     compiled: bool = False
 
     @classmethod
-    def chosen(cls, precision: str, compile: str, device: torch.device, clock: Clock) -> "Acceleration":
+    def chosen(
+        cls, precision: str, compile: str, device: torch.device, clock: Clock, pays_on_cpu: bool = False
+    ) -> "Acceleration":
         cuda = device.type == "cuda"
         if precision == "auto":
-            precision = "bfloat16" if cuda and torch.cuda.get_device_capability(device)[0] >= 8 else "float32"
+            on_cpu = device.type == "cpu" and pays_on_cpu and _cpu_has_bfloat16()
+            precision = (
+                "bfloat16" if on_cpu or (cuda and torch.cuda.get_device_capability(device)[0] >= 8) else "float32"
+            )
         if compile == "auto":
             long = (clock.seconds or 0) >= _SECONDS_WORTH_COMPILING or (clock.steps or 0) >= _STEPS_WORTH_COMPILING
             able = cuda and not distributed.active() and find_spec("triton") and shutil.which("cc")

@@ -31,6 +31,8 @@ class JobKind(NamedTuple):
 JOBS = {
     "pretrain": JobKind("pretraining.pretrain", "pretraining.report:page", True),
     "train": JobKind("supervised.train", "supervised.report:page", True),
+    "adapt": JobKind("pretraining.adaptation", "pretraining.adaptation_report:page"),
+    "dagan": JobKind("augmenting.train", "augmenting.report:page", True),
     "distill": JobKind("distillation.distill", "distillation.report:page"),
     "distill text": JobKind("distillation.text.plan", "distillation.report:page"),
     "autoencoder": JobKind("text.denoising.train", "text.report:autoencoder_page"),
@@ -64,6 +66,8 @@ class Job(Generic[Product]):
     final_figures: Callable[[], dict[str, Any]] | None = None
     """Figures of the finished model, for its `info`."""
     figures_seconds: float = 0.0
+    concluding_seconds: float = 0.0
+    """About how long the method's `conclude` takes."""
     extra_steps: int = 0
     """Steps that prepare the training, and do not count against --steps or --epochs."""
     reported_samples: Samples | None = None

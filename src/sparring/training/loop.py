@@ -97,6 +97,7 @@ class Trainer:
                 if time.monotonic() - saved_at > CHECKPOINT_EVERY_SECONDS:
                     self._save_if_finite(save)
                     saved_at = time.monotonic()
+            self.method.conclude()
             self._save_if_finite(save)
         self.method.eval()
         if clock.fraction < 1:

@@ -31,6 +31,7 @@ class Method(nn.Module):
     """A way of training. All that must survive a restart is a parameter or a buffer."""
 
     log_every = 10
+    gains_from_cpu_bfloat16 = False
 
     def move_to(self, device: torch.device) -> None:
         move(self, device)
@@ -53,6 +54,9 @@ class Method(nn.Module):
 
     def settle(self) -> None:
         """Bring the model up to date with what has been learned. It is called before each save."""
+
+    def conclude(self) -> None:
+        """Fit what follows from the trained weights. It is called once, when a run ends or is stopped."""
 
     def metrics(self) -> dict[str, float]:
         """Figures to log beside the loss."""

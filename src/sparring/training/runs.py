@@ -137,11 +137,13 @@ class _Run(Generic[Product]):
         self.folder = None if distributed.rank() else folder
         self.reported = bool(folder) and not config["no_report"]
         self.reported &= (config["seconds"] or math.inf) >= _SHORTEST_REPORTED
-        kept_back = job.figures_seconds + _REPORT_SECONDS * self.reported
+        kept_back = job.concluding_seconds + job.figures_seconds + _REPORT_SECONDS * self.reported
         self.clock = Clock(config["steps"], config["seconds"], started, kept_back)
         with seeded(torch.device("cpu"), job.batches.seed, 0, 1):
             method = job.build_method()
-        acceleration = Acceleration.chosen(config["precision"], config["compile"], device, self.clock)
+        acceleration = Acceleration.chosen(
+            config["precision"], config["compile"], device, self.clock, method.gains_from_cpu_bfloat16
+        )
         self.trainer = Trainer(method, job.batches, self.clock, device, acceleration)
 
     def save(self, with_figures: bool = False) -> None:
