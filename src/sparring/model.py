@@ -9,7 +9,7 @@ from sparring.backbones.catalogue import build_encoder, build_head
 from sparring.backbones.encoder import Encoder
 from sparring.backbones.standardise import Standardise
 from sparring.data import InputSpec
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.data.spec import KIND_NAMES
 from sparring.modalities import modality_of
 from sparring.storage.saved import Saved

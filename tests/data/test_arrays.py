@@ -127,7 +127,7 @@ def test_pickles_and_cut_files_are_refused(tmp_path):
             load(tmp_path / name)
 
 
-@pytest.mark.parametrize("option", [{"size": 0}, {"rate": float("nan")}, {"window": 1}, {"hop": -1}])
+@pytest.mark.parametrize("option", [{"size": 0}, {"rate": float("nan")}, {"window": 0}, {"hop": -1}])
 def test_impossible_options_are_named(option):
     with pytest.raises(SparringError, match=f"--{next(iter(option))}"):
         Reading(**option)

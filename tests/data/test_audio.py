@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -46,10 +48,10 @@ def test_formats_rates_and_channel_counts_agree(tmp_path, reference, name, subty
     np.testing.assert_allclose(pictures[:, 0, 13, 1:-1], reference.batch(ALL)[0, 0, 13, 20], atol=1)
 
 
-def test_long_clips_are_cut_evenly_and_short_ones_padded(tmp_path, reference):
+def test_without_a_stride_long_clips_are_cut_evenly_and_short_ones_padded(tmp_path, reference):
     soundfile.write(tmp_path / "long.wav", np.concatenate([np.zeros(6400), tone(0.85, 8000)]), 8000)
     soundfile.write(tmp_path / "short.wav", tone(0.02, 8000), 8000)
-    samples = load(tmp_path, spec=reference.spec)
+    samples = load(tmp_path, spec=replace(reference.spec, stride=None))
     assert samples.items.tolist() == [0, 0, 0, 1, 2]
     assert samples.table()["end"].tolist() == [1.65, 0.5, 0.02]
     windows = samples.table(per_window=True)
@@ -73,7 +75,7 @@ def test_discarded_signal_is_reported(tmp_path):
 def test_unreadable_audio_is_named(tmp_path):
     (tmp_path / "a.m4a").write_bytes(b"\0\0\0 ftypM4A " + bytes(99))
     soundfile.write(tmp_path / "b.wav", np.zeros(0), 8000)
-    with pytest.raises(SparringError, match=r"a\.m4a: .* supported format.*b\.wav: it holds no sound"):
+    with pytest.raises(SparringError, match=r"a\.m4a: .* not WAV.*b\.wav: it holds no sound"):
         load(tmp_path)
 
 

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +21,7 @@ from sparring.data.notes import Notes
 from sparring.errors import SparringError
 
 OUR_NAMES = re.compile(r"sparring(-[0-9a-f]{16}){3}(\.partial|\.lock)?")
+DEFAULT_GIGABYTES = 10
 
 
 def cache_folder() -> Path:
@@ -46,7 +47,9 @@ def digest_of(*parts: Any) -> str:
 class Writer:
     """Named arrays that grow along their first axis, and a report to store beside them."""
 
-    def __init__(self, open_stream: Callable[[str], IO[bytes]]) -> None:
+    def __init__(self, open_stream: Callable[[str], IO[bytes]], folder: Path | None = None) -> None:
+        self.folder = folder
+        """Where other files of the entry may be written."""
         self.report = Notes()
         self.streams: dict[str, IO[bytes]] = {}
         self.layouts: dict[str, dict[str, Any]] = {}
@@ -80,18 +83,30 @@ class Entry:
     arrays: dict[str, np.ndarray]
     digests: dict[str, str]
     report: dict[str, Any]
+    folder: Path | None = None
 
 
 class Cache:
-    """The entries for one source as its files are now. Data that has no files gets entries that vanish."""
+    """The entries for one source as its files are now. Data that has no files gets entries that vanish.
 
-    def __init__(self, source: Path | None = None, files: Sequence[str] = ()) -> None:
-        self._source = source and f"sparring-{digest_of(str(source.absolute()))}"
+    The entries of another `stage`, such as the unpacked form of these files, are not taken for outdated ones.
+    """
+
+    def __init__(self, source: Path | None = None, files: Sequence[str] = (), stage: str = "") -> None:
+        self._origin = source and str(source.absolute())
+        self._source = source and f"sparring-{digest_of(self._origin, stage)}"
         self._current = f"{self._source}-{digest_of(_reader_version(), [_state(file) for file in files])}"
+
+    def find(self, settings: Any) -> Entry | None:
+        """The entry for these settings, if it has been built."""
+        return _open(self._folder(settings)) if self._source else None
+
+    def _folder(self, settings: Any) -> Path:
+        return cache_folder() / f"{self._current}-{digest_of(settings)}"
 
     def get(self, settings: Any, build: Build) -> Entry:
         """The entry for these settings, made by `build` if there is none."""
-        folder = cache_folder() / f"{self._current}-{digest_of(settings)}"
+        folder = self._folder(settings)
         try:
             return _open(folder) or self._build(folder, build) if self._source else _unnamed(build)
         except OSError as error:
@@ -101,33 +116,72 @@ class Cache:
             ) from error
 
     def _build(self, folder: Path, build: Build) -> Entry:
-        from filelock import FileLock, Timeout
+        from filelock import FileLock
 
+        room = _most_bytes()
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if built_meanwhile := _open(folder):
                 return built_meanwhile
             for older in folder.parent.glob(f"{self._source}-*"):
-                if not older.name.startswith(self._current) and older.suffix != ".lock":
-                    with suppress(Timeout), FileLock(older.with_suffix(".lock"), timeout=0):  # not mid-write
-                        _remove(older)
-            _write(folder, build)
-            return _map(folder)
+                if not older.name.startswith(self._current):
+                    _evict(older)
+            _write(folder, build, self._origin)
+            entry = _map(folder)
+        self._trim(room, folder)
+        return entry
+
+    def _trim(self, room: float, newest: Path) -> None:
+        """Drop the entries of deleted data, and then those unused for longest, until the rest fit."""
+        kept = []
+        for folder in newest.parent.glob("sparring-*"):
+            try:
+                about = json.loads((folder / "about.json").read_bytes())
+                Path(about["source"]).stat()
+                kept.append(((folder / "about.json").stat().st_mtime_ns, about["bytes"], about["source"], folder))
+            except (OSError, ValueError):
+                _evict(folder)
+        total = sum(size for _, size, _, _ in kept)
+        for _, size, source, folder in sorted(kept):
+            # Unpacked files are opened by name, so they stay while their source is being read.
+            in_use = folder == newest or (source == self._origin and not folder.name.startswith(self._current))
+            if total > room and not in_use:
+                _evict(folder)
+                total -= size
 
 
-def _write(folder: Path, build: Build) -> None:
+def _most_bytes() -> float:
+    stated = os.environ.get("SPARRING_CACHE_GB") or DEFAULT_GIGABYTES
+    try:
+        return float(stated) * 10**9
+    except ValueError:
+        raise SparringError(f"SPARRING_CACHE_GB is a number of gigabytes, not {stated!r}.") from None
+
+
+def _evict(folder: Path) -> None:
+    """Unless another process is writing it."""
+    from filelock import FileLock
+
+    if OUR_NAMES.fullmatch(folder.name) and folder.suffix != ".lock":
+        with suppress(OSError), FileLock(lock := folder.with_suffix(".lock"), timeout=0):  # Timeout is an OSError
+            _remove(folder)
+            _remove(lock)
+
+
+def _write(folder: Path, build: Build, source: str | None) -> None:
     partial = folder.with_suffix(".partial")
     _remove(partial)
     _remove(folder)
     partial.mkdir(mode=0o700)  # a copy of private data stays private
     try:
         with ExitStack() as streams:
-            writer = Writer(lambda name: streams.enter_context((partial / f"{name}.bin").open("wb")))
+            writer = Writer(lambda name: streams.enter_context((partial / f"{name}.bin").open("wb")), partial)
             index = writer.index(build(writer))
             for stream in writer.streams.values():
                 stream.flush()
                 os.fsync(stream.fileno())
         (partial / "index.json").write_text(json.dumps(index), encoding="utf-8")
+        (partial / "about.json").write_text(json.dumps({"source": source, "bytes": _size(partial)}), encoding="utf-8")
         partial.rename(folder)
     finally:
         _remove(partial)
@@ -135,14 +189,17 @@ def _write(folder: Path, build: Build) -> None:
 
 def _open(folder: Path) -> Entry | None:
     try:
-        return _map(folder)
+        entry = _map(folder)
     except (OSError, ValueError):  # absent, or cut short by a cleaning tool
         return None
+    with suppress(OSError):
+        os.utime(folder / "about.json")  # its time is that of the last use
+    return entry
 
 
 def _map(folder: Path) -> Entry:
     index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
-    return _entry(index, lambda name: np.memmap(folder / f"{name}.bin", mode="r"))
+    return replace(_entry(index, lambda name: np.memmap(folder / f"{name}.bin", mode="r")), folder=folder)
 
 
 def _unnamed(build: Build) -> Entry:
@@ -177,12 +234,16 @@ def _reader_version() -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
+def _size(folder: Path) -> int:
+    return sum(part.stat().st_size for part in folder.rglob("*") if part.is_file())
+
+
 def _remove(path: Path) -> int:
     if not OUR_NAMES.fullmatch(path.name) or path.is_symlink():
         return 0
     with suppress(OSError):  # gone already, or mapped by a process on Windows
         if path.is_dir():
-            size = sum(part.stat().st_size for part in path.iterdir())
+            size = _size(path)
             shutil.rmtree(path)
             return size
         path.unlink()

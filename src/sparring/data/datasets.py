@@ -1,24 +1,24 @@
 """A PyTorch `Dataset`, or anything else that gives a sample for each index. It is read once."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 from PIL import Image
-from torch.utils.data import ConcatDataset, Subset
 
 from sparring.data.arrays import as_array, is_one_hot, read_arrays
+from sparring.data.axes import channels_come_last
 from sparring.data.cache import Writer
 from sparring.data.draws import seeded_rows
-from sparring.data.images.stacks import channels_come_last
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.notes import some
 from sparring.data.request import Decoded, Request
 from sparring.data.tables import LABEL_COLUMNS, find_column, usual_column
-from sparring.data.values import as_float32
+from sparring.data.values import as_float32, joined
 from sparring.errors import SparringError
 
 _IMAGE_KEYS = ("image", "img", "pixelvalues")
@@ -46,9 +46,7 @@ def read(request: Request, dataset: Any) -> Decoded:
             request.progress(row, len(dataset))
             yield item.sample
 
-    # Seeded, so that a resumed run finds the same data behind PyTorch's random transforms.
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)
+    with _seeded():
         first, *again = (_item(dataset, 0, request).sample for _ in range(_READS_TO_SEE_CHANCE))
         if any(first.tobytes() != each.tobytes() for each in again):
             request.report.note("The Dataset has random transforms. It is read once, so each is drawn only once")
@@ -66,11 +64,22 @@ def read(request: Request, dataset: Any) -> Decoded:
     return replace(decoded, class_order=tuple(map(str, names.values())))
 
 
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """So that a resumed run finds the same data behind PyTorch's random transforms, if the caller uses PyTorch."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
 def _class_names(dataset: Any, request: Request) -> list[Any]:
     """As torchvision and Hugging Face keep them, also behind a `Subset` or a `ConcatDataset`."""
-    if isinstance(dataset, Subset):
+    if hasattr(dataset, "dataset") and hasattr(dataset, "indices"):
         return _class_names(dataset.dataset, request)
-    if isinstance(dataset, ConcatDataset):
+    if hasattr(dataset, "cumulative_sizes"):
         first, *others = (_class_names(part, request) for part in dataset.datasets)
         if any(names != first for names in others if names and first):
             raise SparringError("The parts of this Dataset have different classes, so their labels would be mixed up.")
@@ -107,10 +116,14 @@ def _item(dataset: Any, row: int, request: Request) -> _Item:
 
 
 def _single(target: Any) -> Any:
-    """The one number or name that `target` stands for. Boxes, masks and several labels are none."""
+    """The one number or name that `target` stands for, or its names or flags as tags. Boxes and masks are none."""
+    if isinstance(target, list) and all(isinstance(tag, str) for tag in target):
+        return joined(target)
     if hasattr(target, "shape"):
         values = as_array(target, "a label")
-        return values.item() if values.size == 1 else int(values.argmax()) if is_one_hot(values[None]) else None
+        if values.size > 1 and values.ndim == 1 and np.isin(values, (0, 1)).all():
+            return int(values.argmax()) if is_one_hot(values[None]) else joined(np.flatnonzero(values))
+        return values.item() if values.size == 1 else None
     return target if isinstance(target, str | int | float) else None
 
 
@@ -131,7 +144,8 @@ def _images(dataset: Any, samples: Iterator[Any], request: Request) -> Decoded:
     surveyed = (job(row, _item(dataset, row, request).sample) for row in seeded_rows(len(dataset), SURVEYED).tolist())
     spec = surveyed_spec(request, lambda: surveyed)
     table = pd.DataFrame({"id": pd.RangeIndex(len(dataset)).astype(str), "file": None})
-    decoded = read_images(request, spec, (job(*each) for each in enumerate(samples)), table)
+    jobs = (job(*each) for each in enumerate(samples))
+    decoded = read_images(request, spec, jobs, table, lambda row: job(row, _item(dataset, row, request).sample)[1])
     if skipped := request.report.skipped:  # the rows would no longer line up with the Dataset's
         raise SparringError("The Dataset's {} cannot be used: {}.".format(*skipped[0]))
     return decoded

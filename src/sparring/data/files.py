@@ -1,77 +1,92 @@
-"""Finding the files of a data set, and deciding what kind they are."""
+"""Finding the files of a data set, and deciding which are data and of what kind."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from sparring.data.draws import some_of
+from sparring.data.formats import CLUTTER, FORMAT_OF, UNREAD, File, printable, why_unread
 from sparring.data.notes import Notes, some
 from sparring.errors import SparringError
+from sparring.settings import Reading
 
-# Formats that no decoder here opens are listed too, so that they are named rather than passed over.
-SUFFIXES = {
-    "image": ".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .tif .tiff .avif .pgm .ppm .pbm .heic .heif .dcm",
-    "audio": ".wav .wave .flac .ogg .oga .opus .mp3 .aif .aiff .au .caf .w64 .rf64 .m4a .aac .wma .amr",
-    "table": ".csv .tsv .tab .txt .dat .parquet .pq .xlsx .xls .jsonl .ndjson",
-    "array": ".npy .npz",
-}
-FORMAT_OF = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
-CLUTTER = re.compile(r"\..*|~\$.*|__macosx|__pycache__|@eadir|thumbs\.db|desktop\.ini", re.IGNORECASE)
-# Text about the data, including what phone loggers put beside their sensor files.
+__all__ = ["File", "Found", "find_files", "is_parquet"]
+
 PAPERWORK = re.compile(
-    r"(.*/)?((readme|licen[cs]e|copying|changelog|citation)([-_ ][^/]*)?(\.(txt|md|rst))?"
-    r"|(metadata|annotations?|labels|meta/device|meta/time)\.(csv|tsv|txt|jsonl))",
+    r"(.*/)?((readme|licen[cs]e|changelog|citation)([-_ .][^/]*)?\.(txt|md|rst)"
+    r"|readme|licen[cs]e|copying(\.txt)?|records|sha256sums\.txt|meta/(device|time)\.csv)",
     re.IGNORECASE,
 )
+ANNOTATIONS = re.compile(r"(.*/)?((metadata|annotations?|labels)\.[a-z]+|info\.labels)", re.IGNORECASE)
+MAYBE_ANNOTATIONS = re.compile(r"label|annot|event|selection|segment|span", re.IGNORECASE)
+SPAN_HEADER = re.compile(rb"(start|begin|onset).*(end|stop|offset|duration)", re.IGNORECASE)
+# What a run or a saved model is made of. Anything else in its folder may be the user's data.
+MODEL_FILES = re.compile(
+    r".*\.(safetensors|onnx|partial)|checkpoint\.pt|metrics\.jsonl|report\.html|events\.out\..*|samples\.txt"
+    r"|(model|.*config|tokenizer|vocab|special_tokens_map|added_tokens|modules)\.json|(vocab|merges)\.txt"
+    r"|predictions\.csv|embeddings\.npz"
+)
+FORMATS_OF_KIND = {"image": ["image"], "audio": ["audio"], "series": ["table", "array"], "text": ["table"]}
 STRAY_SHARE = 0.1
 STRAY_TABLES = 3
+LOG_LINES = 50
+
+ByFormat = dict[str | None, list[File]]
 
 
-class File(NamedTuple):
-    location: str
-    name: str
-    """The path below the source, with forward slashes."""
-
-    @property
-    def path(self) -> Path:
-        """Made on use, since a hundred thousand of them take a second."""
-        return Path(self.location)
+class Found(NamedTuple):
+    reader: str
+    """`image`, `audio`, `array`, `table`, or `parquet` for pictures or sounds in a table."""
+    files: list[File]
+    side: list[File]
+    """Tables that describe the data."""
 
 
 def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq")
 
 
-def find_files(source: Path, labels: Path | None, report: Notes, text: bool = False) -> tuple[str, list[File]]:
-    """The format of the data (a key of SUFFIXES) and its files, sorted by name. One file of `text` has any name."""
+def find_files(source: Path, reading: Reading, report: Notes, kind: str | None = None) -> Found:
+    """The data's files, sorted by name. `kind` settles a mix; one file of text or sensors can have any name."""
     if not source.exists():
         raise SparringError(f"{source} does not exist.")
-    if source.is_dir():
-        found = sorted(_walk(source, "", set(), report), key=lambda file: file.name)
-    elif source.is_file():
-        found = [File(str(source), _printable(source.name))]
-    else:
+    if not (source.is_dir() or source.is_file()):
         raise SparringError(f"{source} is neither a file nor a folder.")
-    by_format: dict[str, list[File]] = {}
-    unknown = []
+    found = list(_walk(source, "", set(), report)) if source.is_dir() else [File(str(source), printable(source.name))]
+    found = sorted(_with_archives_opened(source, found, report), key=lambda file: file.name)
+    alone = len(found) == 1 and not source.is_dir()
+    by_format: ByFormat = defaultdict(list)
     for file in found:
-        alone = file.location == str(source)
-        name = FORMAT_OF.get(file.name[file.name.rfind(".") :].lower(), "table" if text and alone else None)
-        if name in (None, "table") and not alone and PAPERWORK.fullmatch(file.name):
-            continue
-        if name is None:
-            unknown.append(file.name)
-        elif not (name == "table" and labels and file.path.resolve() == labels.resolve()):
-            by_format.setdefault(name, []).append(file)
-    if not by_format:
-        raise SparringError(
-            f"Found no images, audio, sensor tables, text or .npy/.npz arrays in {source}"
-            + (f", only {some(unknown)}." if unknown else ".")
-        )
-    if unknown:
-        report.note("Passed over files of other types", *unknown)
-    return _main_format(source, by_format, report)
+        name = FORMAT_OF.get(file.suffix) or (UNREAD[file.suffix].format if file.suffix in UNREAD else None)
+        if alone and not name and file.suffix not in UNREAD and (kind == "text" or reading.kind == "series"):
+            name = "table"
+        if alone or name in ("image", "audio"):
+            by_format[name].append(file)
+        elif ANNOTATIONS.fullmatch(file.name) or (name == "table" and _is_span_table(file)):
+            by_format["side"].append(file)
+        elif not PAPERWORK.fullmatch(file.name):
+            by_format[name].append(file)
+    if not alone:
+        _set_aside(by_format, reading, kind)
+    elif by_format["maybe table"]:
+        by_format["table"] = by_format.pop("maybe table")
+    side = by_format.pop("side", [])
+    unknown = [file for name in (None, "zip", "packed", "maybe table") for file in by_format.pop(name, [])]
+    if not any(by_format.values()):
+        raise _nothing_in(source, unknown + side)
+    for file in unknown:
+        report.note(f"Passed over files, as {why_unread(file) or 'they are of other types'}", file.name)
+    reader = _main_format(source, by_format, reading, kind, report)
+    files = _readable(by_format[reader], report)
+    if reader == "table" and kind in (None, "image", "audio") and any(f.suffix in (".parquet", ".pq") for f in files):
+        from sparring.data.parquet import holds_media
+
+        reader = "parquet" if holds_media(files) else reader
+    return Found(reader, files, side)
 
 
 def _walk(folder: Path, prefix: str, seen: set[Path], report: Notes) -> Iterator[File]:
@@ -80,12 +95,11 @@ def _walk(folder: Path, prefix: str, seen: set[Path], report: Notes) -> Iterator
     except OSError as error:
         report.skip(prefix or str(folder), error.strerror or str(error))
         return
-    if prefix and any(entry.name.endswith(".safetensors") for entry in entries):
-        return  # a run saved inside its own data
+    holds_model = any(entry.name.endswith(".safetensors") for entry in entries)
     seen.add(folder.resolve())
     for entry in entries:
-        name = prefix + _printable(entry.name)
-        if CLUTTER.fullmatch(entry.name):
+        name = prefix + printable(entry.name)
+        if CLUTTER.fullmatch(entry.name) or (holds_model and MODEL_FILES.fullmatch(entry.name)):
             continue
         kind_of = Path(entry) if entry.is_symlink() else entry  # a link may loop, which Path takes for "no"
         if kind_of.is_file():
@@ -105,27 +119,129 @@ def _leads_back(target: Path, seen: set[Path]) -> bool:
     )
 
 
-def _printable(name: str) -> str:
-    return name.encode("utf-8", "backslashreplace").decode()
+def _with_archives_opened(source: Path, files: list[File], report: Notes) -> list[File]:
+    """An archive stays shut beside its unpacked copy, and so does a zip among more files of data."""
+    for stage in ("zip", "packed"):
+        archives = [file for file in files if FORMAT_OF.get(file.suffix) == stage]
+        if not archives:
+            continue
+        from sparring.data.archives import unpacked
+
+        plain = [file.name for file in files if FORMAT_OF.get(file.suffix) in ("image", "audio", "table", "array")]
+        plain = [name for name in plain if not (PAPERWORK.fullmatch(name) or ANNOTATIONS.fullmatch(name))]
+        copies = {name[: end.start()] for name in plain for end in re.finditer(r"[/.]|$", name)}
+        inner = {file: file.name[: -len(file.suffix)] for file in archives}
+        if stage == "zip":
+            loose = [name for name in plain if name.partition("/")[0] not in inner.values()]
+            wanted = [file for file in archives if inner[file] not in copies and len(archives) > len(loose)]
+        else:
+            wanted = [file for file in archives if inner[file] not in copies and not inner[file].endswith(".tar")]
+            tars = {file for file in archives if inner[file].endswith(".tar")}
+            files = [
+                file._replace(location=file.location[: -len(file.suffix)]) if file in tars else file for file in files
+            ]
+        if opened := set(wanted):
+            files = [file for file in files if file not in opened] + unpacked(source, wanted, report)
+    return files
 
 
-def _main_format(source: Path, by_format: dict[str, list[File]], report: Notes) -> tuple[str, list[File]]:
-    media = by_format.get("image", []) + by_format.get("audio", [])
-    if media and "table" in by_format:
-        stems = {file.name.rpartition(".")[0] for file in media}
-        by_format["table"] = [
-            file
-            for file in by_format["table"]
-            if not (file.name.lower().endswith(".txt") and file.name[:-4] in stems)  # a caption or transcript
-        ]
-    main = max(by_format, key=lambda name: len(by_format[name]))
-    count = len(by_format[main])
-    for name, files in by_format.items():
-        if name == main or not files:
+def _set_aside(by_format: ByFormat, reading: Reading, kind: str | None) -> None:
+    """Move the files that only describe others to `side`, and drop those that another file brings along."""
+    if headers := {file.name[: -len(".hea")] for file in by_format["table"] if file.suffix == ".hea"}:
+        folders = {name.rpartition("/")[0] for name in headers}
+        for name in ("table", "array", None):
+            by_format[name] = [
+                file
+                for file in by_format[name]
+                if file.suffix == ".hea"
+                or not (
+                    file.name.rpartition(".")[0] in headers
+                    or (file.suffix == ".dat" and file.name.rpartition("/")[0] in folders)
+                )
+            ]
+    given = Path(reading.labels).expanduser().resolve() if reading.labels else None
+    media = [] if kind in ("series", "text") else by_format["image"] + by_format["audio"]
+    stems = {file.stem for file in media}
+    for name in ("table", "maybe table"):
+        files = by_format[name]
+        if given:
+            # A folder of labels that is the data's own folder holds both.
+            apart = given.is_dir() and any(not file.path.resolve().is_relative_to(given) for file in files + media[:1])
+            files = [
+                f for f in files if (place := f.path.resolve()) != given and not (apart and place.is_relative_to(given))
+            ]
+        few = len(files) <= min(STRAY_TABLES, len(media))
+        beside = [file for file in files if few or _is_named_after(file, stems)]
+        if name == "table" and sum(map(_may_be_log, some_of(beside, 9))) > min(len(beside), 9) / 2:
+            beside = [file for file in beside if not _may_be_log(file)]
+        aside = set(beside)
+        by_format[name] = [file for file in files if file not in aside]
+        by_format["side"] += beside
+    if len(by_format["maybe table"]) > sum(len(by_format[name]) for name in ("image", "audio", "table", "array")):
+        by_format["table"] = sorted(by_format["table"] + by_format.pop("maybe table"), key=lambda file: file.name)
+
+
+def _is_named_after(file: File, stems: set[str]) -> bool:
+    base = file.name.rpartition("/")[2]
+    return any(base[: mark.start()] in stems for mark in re.finditer(r"[._ -]", base))
+
+
+def _head(file: File) -> list[bytes]:
+    with suppress(OSError), file.path.open("rb") as stream:
+        return stream.read(1 << 16).replace(b"\0", b"").splitlines() or [b""]
+    return [b""]
+
+
+def _is_span_table(file: File) -> bool:
+    return bool(MAYBE_ANNOTATIONS.search(file.stem) and SPAN_HEADER.search(_head(file)[0]))
+
+
+def _may_be_log(file: File) -> bool:
+    """Captions, boxes and label tracks are short, or plain text, or tables of spans."""
+    if file.suffix not in (".csv", ".tsv"):
+        return file.suffix not in (".txt", ".jsonl", ".xlsx")
+    lines = _head(file)
+    return len(lines) >= LOG_LINES and not SPAN_HEADER.search(lines[0])
+
+
+def _nothing_in(source: Path, others: list[File]) -> SparringError:
+    for file in others:
+        if reason := why_unread(file):
+            return SparringError(f"Cannot read {file.name}: {reason}.")
+    return SparringError(
+        f"Found no images, audio, sensor data, text or arrays in {source}"
+        + (f", only {some(file.name for file in others)}." if others else ".")
+        + " For a table with another ending, give --kind series or --kind text."
+        * (len(others) == 1 and source.is_file())
+    )
+
+
+def _main_format(source: Path, by_format: ByFormat, reading: Reading, kind: str | None, report: Notes) -> str:
+    present = {name: files for name, files in by_format.items() if name and files}
+    fitting = [name for name in FORMATS_OF_KIND.get(kind or "", []) if name in present]
+    main = max(present, key=lambda name: len(present[name]))
+    if fitting and not (
+        main == "audio" and kind == "series" and len(present[fitting[0]]) <= STRAY_TABLES < len(present[main])
+    ):
+        main = max(fitting, key=lambda name: len(present[name]))
+    count = len(present[main])
+    for name, files in present.items():
+        if name == main:
             continue
         beside = name in ("table", "array") and len(files) <= min(STRAY_TABLES, count / 2)
-        if not beside and len(files) > STRAY_SHARE * count:
-            kinds = " and ".join(f"{len(of)} {kind} (such as {of[0].name})" for kind, of in by_format.items() if of)
-            raise SparringError(f"{source} mixes kinds of file: {kinds}. Give a folder of one kind.")
+        if not (beside or (fitting and name not in fitting)) and len(files) > STRAY_SHARE * count:
+            kinds = " and ".join(f"{len(of)} {form} (such as {of[0].name})" for form, of in present.items())
+            flags = dict.fromkeys(f"--kind {form if form in FORMATS_OF_KIND else 'series'}" for form in present)
+            choice = f", or choose with {' or '.join(flags)}" if len(flags) > 1 and not kind else ""
+            raise SparringError(f"{source} mixes kinds of file: {kinds}. Give a folder of one kind{choice}.")
         report.note(f"Passed over {name} files among the {main} files", *(file.name for file in files))
-    return main, by_format[main]
+    return main
+
+
+def _readable(files: list[File], report: Notes) -> list[File]:
+    unread = Notes([(file.name, reason) for file in files if (reason := why_unread(file))])
+    if not unread.skipped:
+        return files
+    unread.refuse_if_mostly_skipped(len(files) - len(unread.skipped))
+    report.include(vars(unread))
+    return [file for file in files if file.suffix not in UNREAD]

@@ -15,7 +15,7 @@ import pandas as pd
 from sparring.data.arrays import read_arrays
 from sparring.data.cache import Cache
 from sparring.data.draws import seeded_rows
-from sparring.data.files import find_files, is_parquet
+from sparring.data.files import find_files
 from sparring.data.labels import label_and_group
 from sparring.data.report import Report
 from sparring.data.request import Decoded, Progress, Request
@@ -28,10 +28,10 @@ log = logging.getLogger("sparring")
 
 # Each module has `read(request) -> Decoded`. They are imported on use, since their libraries load slowly.
 READERS = {
-    "array": "arrays",
+    "array": "stores.samples",
     "audio": "audio.clips",
     "image": "images.folders",
-    "image table": "images.parquet",
+    "parquet": "parquet",
     "table": "sensors.windows",
     "text": "text.tokens",
 }
@@ -63,9 +63,9 @@ def load(
     wants_text = spec.kind == "text" if spec else reading.text_column is not None
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser().absolute()
-        labels = Path(reading.labels).expanduser() if reading.labels else None
-        name, files = find_files(source, labels, request.report, wants_text)
-        request = replace(request, files=files, cache=Cache(source, [file.location for file in files]))
+        kind = "text" if wants_text else spec.kind if spec else reading.kind
+        name, files, side = find_files(source, reading, request.report, kind)
+        request = replace(request, files=files, side=side, cache=Cache(source, [file.location for file in files]))
         decoded = _reader("text" if wants_text and name == "table" else name, request)(request)
     elif wants_text and _holds_strings(source):
         decoded = import_module("sparring.data.text.tokens").read(request, source)
@@ -77,7 +77,7 @@ def load(
     decoded = replace(
         decoded,
         spec=decoded.spec if spec or decoded.texts else _measured(decoded),
-        table=label_and_group(decoded.table, request),
+        table=label_and_group(decoded.table, request, decoded.spans is not None),
     )
     samples = Samples(decoded, request.report, source, reading)
     _log(samples)
@@ -107,10 +107,6 @@ def _reader(name: str, request: Request) -> Callable[[Request], Decoded]:
     files = request.files
     if name == "table" and not request.spec and all(map(looks_like_text, files[:: max(len(files) // 8, 1)])):
         name = "text"
-    if name == "table" and any(is_parquet(file.path) for file in files):
-        from sparring.data.images.parquet import holds_images
-
-        name = "image table" if holds_images(files) else name
     return import_module(f"sparring.data.{READERS[name]}").read
 
 
@@ -119,8 +115,8 @@ def _note_unused_options(reading: Reading, spec: InputSpec, report: Report) -> N
         "size": spec.shape[-1] if spec.kind == "image" else None,
         "text_column": reading.text_column if spec.kind == "text" else None,
         "rate": spec.rate,
-        "window": spec.window,
-        "hop": spec.hop if spec.kind == "series" else None,
+        "window": spec.span if spec.kind == "audio" else spec.window,
+        "hop": spec.hop if spec.kind == "series" else spec.stride,
     }
     for option, value in used.items():
         if getattr(reading, option) not in (None, value):

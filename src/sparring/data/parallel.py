@@ -1,15 +1,12 @@
-"""Working on several threads, in order, with few results waiting."""
+"""Decoding many inputs on all cores, in order, with a reason for each that fails."""
 
-import multiprocessing
 import os
 import signal
-from collections import deque
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sparring.data.notes import Notes
 from sparring.errors import SparringError
@@ -21,35 +18,43 @@ _FEWEST_FOR_PROCESSES, _JOBS_IN_A_MESSAGE = 5000, 64
 
 
 def in_order(
-    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, prepare: Callable[[], None] | None = None
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    workers: int,
+    prepare: Callable[[], None] | None = None,
+    *,
+    processes: bool = False,
 ) -> Generator[Result, None, None]:
-    """Like `Executor.map`, which would take all jobs at once. Each thread first calls `prepare`."""
-    with ThreadPoolExecutor(threads, initializer=prepare) as pool:
-        yield from _through(pool, work, jobs, 2 * threads - 1)
+    """Like `map`, on threads or processes, taking jobs only as workers come free. `prepare` precedes each job."""
 
+    def run(job: Job) -> Result:
+        if prepare:
+            prepare()
+        return work(job)
 
-def _through(pool: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int) -> Iterator[Result]:
-    waiting: deque[Future[Result]] = deque()
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    if workers == 1 or len(first) < 2:
+        yield from map(run, chain(first, jobs))
+        return
+    import joblib
+
+    pool: dict[str, Any] = {"backend": "threading"}
+    if processes:
+        pool = {"backend": "loky", "initializer": _quiet_worker, "idle_worker_timeout": 2, "max_nbytes": None}
+    parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, **pool)
+    results = parallel(map(joblib.delayed(run), chain(first, jobs)))
     try:
-        for job in jobs:
-            waiting.append(pool.submit(work, job))
-            if len(waiting) >= ahead:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        for result in results:  # noqa: UP028 - `yield from` would close it before its warning is silenced
+            yield result
     finally:
-        for unwanted in waiting:
-            unwanted.cancel()
+        with warnings.catch_warnings(action="ignore"):  # that unwanted jobs are cancelled
+            results.close()
 
 
-def _in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Generator[Result, None, None]:
-    import loky  # unlike multiprocessing, it needs no `__main__` guard in the user's script
-
-    deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    with loky.ProcessPoolExecutor(
-        count, initializer=deaf, env={"OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
-    ) as pool:
-        yield from _through(pool, work, jobs, 2 * count)
+def _quiet_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    warnings.simplefilter("ignore")
 
 
 def decode_each(
@@ -80,9 +85,9 @@ def decode_each(
         return [(name, *attempt(job)) for name, job in part]
 
     remaining, read = iter(jobs), 0
-    in_processes = count >= _FEWEST_FOR_PROCESSES and threads > 1 and not multiprocessing.current_process().daemon
-    parts = iter(lambda: list(islice(remaining, _JOBS_IN_A_MESSAGE if in_processes else chunk)), [])
-    with closing(_in_processes(run, parts, threads) if in_processes else in_order(run, parts, threads)) as outcomes:
+    processes = count >= _FEWEST_FOR_PROCESSES
+    parts = iter(lambda: list(islice(remaining, _JOBS_IN_A_MESSAGE if processes else chunk)), [])
+    with closing(in_order(run, parts, threads, processes=processes)) as outcomes:
         for position, (name, result, reason) in enumerate(chain.from_iterable(outcomes)):
             if result is None:
                 report.skip(name, reason)
@@ -94,4 +99,4 @@ def decode_each(
 
 def survey(jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:
     """What `look` finds in those of the jobs that can be read."""
-    return [result for _, _, result in decode_each(jobs, look, Notes(), chunk=8)]
+    return [result for _, _, result in decode_each(list(jobs), look, Notes(), chunk=32)]

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sparring.data import Samples
+from sparring.data import InputSpec, Samples
+from sparring.data.audio.log_mel import constants_of, front_end
 from sparring.modalities.drawing import data_address
 from sparring.modalities.modality import STANDARDISE, Defaults, Published
 from sparring.modalities.signal import Signal
@@ -14,6 +15,16 @@ from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
 
 _CROP = stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
+
+
+class _FrontEnd(nn.Module):
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.constants = nn.ParameterList(nn.Parameter(torch.tensor(each), False) for each in constants_of(spec))
+
+    def forward(self, waves: Tensor) -> Tensor:
+        return front_end(waves, self.spec, torch, list(self.constants))
 
 
 class Audio(Signal):
@@ -45,9 +56,7 @@ class Audio(Signal):
         return stage("bands", stages=[stage("levels", channels=self.spec.shape[1], **size)])
 
     def front_end(self) -> nn.Module:
-        from sparring.data.audio.log_mel import LogMel
-
-        return LogMel(self.spec)
+        return _FrontEnd(self.spec)
 
     def front_end_example(self, count: int) -> Tensor:
         from sparring.data.audio.pieces import window_samples

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparring.data import Samples
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.errors import SparringError
 
 logger = logging.getLogger("sparring")

@@ -1,1 +1,1 @@
-"""Audio clips as log-mel spectrograms."""
+"""Sound as windows: log-mel spectrograms, or waveforms for a model with a front end of its own."""

@@ -1,10 +1,10 @@
-"""Waveforms to log-mel spectrograms."""
+"""Waveforms to log-mel spectrograms. The same lines run on NumPy arrays and, for an export, on torch tensors."""
 
 import math
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from sparring.data.spec import InputSpec
 
@@ -12,6 +12,34 @@ from sparring.data.spec import InputSpec
 FLOOR_POWER = 1e-10
 PAPER_FLOOR_POWER = 1e-5
 PAPER_RANGE_DB = 80
+
+
+def front_end(waves: Any, spec: InputSpec, xp: Any = np, constants: Any = None) -> Any:
+    """(batch, samples) of float32 at the spec's rate to (batch, *spec.shape).
+
+    `xp` is `numpy` or `torch`; for `torch`, `constants` are those of `constants_of` as tensors.
+    """
+    if spec.fft is None:
+        return waves[:, None]
+    picture = _decibels(waves, spec, xp, *(constants or constants_of(spec)))
+    frames, wanted = picture.shape[-1], spec.shape[-1]
+    return picture @ (_known_stretch(frames, wanted) if xp is np else _stretch(frames, wanted, xp))
+
+
+def _decibels(waves: Any, spec: InputSpec, xp: Any, taper: Any, filters: Any) -> Any:
+    """(batch, 1, mels, frames), with a frame for each hop."""
+    assert spec.fft and spec.hop and spec.rate, "the spec of a spectrogram"
+    half = spec.fft // 2
+    before, after = waves[:, 1 : half + 1], waves[:, -half - 1 : -1]
+    before, after = (xp.flip(edge, (1,)) if spec.paper else xp.zeros_like(edge) for edge in (before, after))
+    bins = xp.fft.rfft(_frames(xp.concat([before, waves, after], axis=1), spec.fft, spec.hop) * taper, norm="ortho")
+    parts = bins.view(np.float32) if xp is np else xp.view_as_real(bins).flatten(-2)
+    power = ((parts * parts) @ filters).mT[:, None]
+    if not spec.paper:
+        # Not `power + FLOOR_POWER`: the ONNX optimiser takes so small an addend for zero.
+        return 10 * (xp.log10(power / FLOOR_POWER + 1) + math.log10(FLOOR_POWER))
+    levels = 20 * xp.log10(power.clip(min=PAPER_FLOOR_POWER))
+    return xp.maximum(levels, xp.amax(levels, (2, 3))[..., None, None] - PAPER_RANGE_DB)
 
 
 def mel_filters(mels: int, fft: int, rate: float, unit_area: bool) -> np.ndarray:
@@ -26,33 +54,33 @@ def mel_filters(mels: int, fft: int, rate: float, unit_area: bool) -> np.ndarray
     return filters * 2 / (widths[:-1] + widths[1:]) if unit_area else filters
 
 
-class LogMel(nn.Module):
-    """(batch, samples) at the spec's rate to (batch, 1, mels, frames) of the spec's shape, in decibels."""
+def constants_of(spec: InputSpec) -> tuple[np.ndarray, ...]:
+    return _constants(spec.shape[1], spec.fft, spec.rate, spec.paper) if spec.fft else ()
 
-    window: torch.Tensor
-    filters: torch.Tensor
 
-    def __init__(self, spec: InputSpec) -> None:
-        super().__init__()
-        assert spec.fft and spec.hop and spec.rate, "an audio spec"
-        self.fft, self.hop, self.paper, self.size = spec.fft, spec.hop, spec.paper, spec.shape[1:]
-        window = torch.hann_window(spec.fft, dtype=torch.float32, device="cpu")
-        filters = torch.from_numpy(mel_filters(spec.shape[1], spec.fft, spec.rate, unit_area=spec.paper))
-        # The scaled window puts a full-scale tone at about 0 dB, whatever the rate.
-        self.register_buffer("window", window if spec.paper else window * 2 / window.sum(), persistent=False)
-        self.register_buffer("filters", filters.float(), persistent=False)
+@lru_cache(8)
+def _constants(mels: int, fft: int, rate: float, paper: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The Hann taper, and the filters with a row for each bin's real part and one for its imaginary part."""
+    taper = np.hanning(fft + 1)[:-1]
+    if not paper:
+        taper *= 2 / taper.sum()  # puts a full-scale tone at about 0 dB, whatever the rate
+    taper *= math.sqrt(fft)  # undoes "ortho", without which NumPy's FFT works in float64
+    filters = mel_filters(mels, fft, rate, unit_area=paper).T.repeat(2, axis=0)
+    return taper.astype(np.float32), filters.astype(np.float32)
 
-    def forward(self, waves: torch.Tensor) -> torch.Tensor:
-        return nn.functional.interpolate(self.decibels(waves), self.size, mode="bilinear", antialias=True)
 
-    def decibels(self, waves: torch.Tensor) -> torch.Tensor:
-        """With a frame for each hop."""
-        padding = "reflect" if self.paper else "constant"
-        bins = torch.stft(waves, self.fft, self.hop, window=self.window, pad_mode=padding, return_complex=True)
-        real, imaginary = torch.view_as_real(bins).square().unbind(-1)
-        power = (self.filters @ (real + imaginary)).unsqueeze(1)
-        if not self.paper:
-            # Not `power + FLOOR_POWER`: the ONNX optimiser takes so small an addend for zero.
-            return 10 * (torch.log10(power / FLOOR_POWER + 1) + math.log10(FLOOR_POWER))
-        decibels = 20 * torch.log10(power.clamp(min=PAPER_FLOOR_POWER))
-        return torch.maximum(decibels, decibels.amax(dim=(2, 3), keepdim=True) - PAPER_RANGE_DB)
+def _frames(waves: Any, size: int, hop: int) -> Any:
+    if isinstance(waves, np.ndarray):
+        return np.lib.stride_tricks.sliding_window_view(waves, size, axis=1)[:, ::hop]
+    return waves.unfold(1, size, hop)
+
+
+def _stretch(frames: int, wanted: int, xp: Any = np) -> Any:
+    """The (frames, wanted) matrix of antialiased linear interpolation."""
+    sources, targets = (xp.arange(count, dtype=xp.float32) + 0.5 for count in (frames, wanted))
+    scale = (sources[-1] + 0.5) / wanted
+    weights = (1 - abs(sources[:, None] - targets * scale) / scale.clip(min=1)).clip(min=0)
+    return weights / weights.sum(0)
+
+
+_known_stretch = lru_cache(8)(_stretch)

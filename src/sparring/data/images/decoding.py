@@ -10,14 +10,16 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from sparring.errors import SparringError
+from sparring.extras import need
 
 MAX_PIXELS = 170_000_000
 MAX_VALUES = 4 * MAX_PIXELS
 MAX_BANDS = 1024
 # Naming the formats keeps Pillow from handing a disguised file to an outside program.
-PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+PILLOW_FORMATS: tuple[str, ...] = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-ORIENTATION_TAG = 274
+HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+ORIENTATION_TAG, NODATA_TAG = 274, 42113
 FIRST_PAGE_ONLY = "Only the first page or frame is read"
 
 Source = str | bytes | np.ndarray | Image.Image | None
@@ -34,6 +36,8 @@ class Picture:
     maybe_band: bool = False
     """Whether that opacity may really be a measurement: TIFF writers mark any fourth band so."""
     more_pages: bool = False
+    nodata: float | None = None
+    """The value that marks a pixel as missing, as a GeoTIFF states it."""
 
 
 def decode(source: Source, side: int) -> Picture:
@@ -49,10 +53,14 @@ def decode(source: Source, side: int) -> Picture:
         stream.seek(0)
         if start[:4] in TIFF_MAGIC and (picture := _with_tifffile(stream)):
             return picture
+        formats = PILLOW_FORMATS
+        if start[4:8] == b"ftyp" and start[8:12] in HEIF_BRANDS:
+            need("pi_heif", "formats").register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+            formats = (*formats, "HEIF")
         try:
-            return _with_pillow(stream, side, deep_png=start[1:4] == b"PNG" and start[24:25] == b"\x10")
+            return _with_pillow(stream, formats, side, deep_png=start[1:4] == b"PNG" and start[24:25] == b"\x10")
         except UnidentifiedImageError:
-            raise SparringError("it is damaged, or not an image format that can be read") from None
+            raise SparringError("its content is not PNG, JPEG, TIFF, HEIC or another image that can be read") from None
         except Image.DecompressionBombError:
             raise SparringError(f"it has more pixels than the limit of {MAX_PIXELS:,}") from None
 
@@ -65,8 +73,8 @@ def _check_size(height: int, width: int, bands: int = 1) -> None:
         )
 
 
-def _with_pillow(stream: IO[bytes], side: int, deep_png: bool) -> Picture:
-    with Image.open(stream, formats=PILLOW_FORMATS) as image:
+def _with_pillow(stream: IO[bytes], formats: tuple[str, ...], side: int, deep_png: bool) -> Picture:
+    with Image.open(stream, formats=formats) as image:
         width, height = image.size
         _check_size(height, width)
         if not side and image.format in ("JPEG", "MPO"):  # its header says all that a survey needs
@@ -123,7 +131,10 @@ def _with_tifffile(stream: IO[bytes]) -> Picture | None:
         pixels = _upright(pixels, page.tags.valueof(ORIENTATION_TAG, 1))
         alpha = pixels.shape[2] == (4 if page.photometric == 2 else 2) and page.extrasamples in ((1,), (2,))
         more_pages = len(tiff.series) > 1 or series.size > pixels.size
-        return Picture(pixels, pixels.shape[:2], alpha, maybe_band=alpha, more_pages=more_pages)
+        nodata = page.tags.valueof(NODATA_TAG)
+        # In 8 bits the marker is an ordinary black or white, which distorts no scale.
+        nodata = None if not nodata or pixels.dtype == np.uint8 else float(nodata.replace(",", "."))
+        return Picture(pixels, pixels.shape[:2], alpha, maybe_band=alpha, more_pages=more_pages, nodata=nodata)
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -7,24 +7,25 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.draws import seeded_rows
-from sparring.data.images.fitting import Look, bits_of, check_bands, choose_spec, likely_white, own_white
-from sparring.data.images.store import FAR_OUTSIDE, in_range, read_images, with_range
+from sparring.data.images.fitting import (
+    Look,
+    bits_of,
+    check_bands,
+    choose_spec,
+    for_display,
+    in_range,
+    likely_white,
+    own_white,
+)
+from sparring.data.images.store import FAR_OUTSIDE, read_images, with_range
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.values import as_float32
 from sparring.errors import SparringError
 
 
-def channels_come_last(shape: tuple[int, ...], request: Request) -> bool:
-    model_channels = request.spec.shape[0] if request.spec else None
-    return shape[-1] in (1, 3, 4, model_channels) and max(shape[-1], 4) < shape[0] != model_channels
-
-
 def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, request: Request) -> Decoded:
     request.expect("image")
-    if channels_come_last(x.shape[1:], request):
-        request.report.note(f"x has shape {x.shape}, and is read as (n, height, width, channels)")
-        x = x.transpose(0, 3, 1, 2)
     channels, height, width = x.shape[1:]
     peak = max(-facts["low"], facts["high"])
     look = Look(height, width, channels, bits_of(x.dtype), None if own_white(x.dtype) else peak)
@@ -37,10 +38,10 @@ def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, reques
     if request.spec and not own_white(x.dtype):
         _check_scale(x, white, spec)
 
-    if x.shape[1:] != spec.shape:
+    if x.shape[1:] != spec.shape or spec.crop:
         jobs = ((f"row {row}", image.transpose(1, 2, 0)) for row, image in enumerate(x))
         one_white = spec if own_white(x.dtype) else replace(spec, full_scale=white)
-        decoded = read_images(request, one_white, jobs, table)
+        decoded = read_images(request, one_white, jobs, table, lambda row: x[row].transpose(1, 2, 0))
         return replace(decoded, spec=replace(decoded.spec, full_scale=spec.full_scale))
 
     low, high = (0.0, 1.0) if x.dtype == np.uint8 else (facts["low"] / white, facts["high"] / white)
@@ -49,7 +50,10 @@ def read_stack(x: np.ndarray, facts: dict[str, Any], table: pd.DataFrame, reques
     def fetch(rows: np.ndarray) -> np.ndarray:
         return in_range(x[rows] if facts["complete"] else as_float32(x[rows]), white, spec)
 
-    return Decoded(spec, fetch, table, facts["digest"], facts["complete"])
+    def original(row: int) -> Any:
+        return for_display(x[row].transpose(1, 2, 0), replace(spec, full_scale=white))
+
+    return Decoded(spec, fetch, table, facts["digest"], facts["complete"], original=original)
 
 
 def _check_scale(x: np.ndarray, white: float, spec: InputSpec) -> None:

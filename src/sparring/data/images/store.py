@@ -10,7 +10,7 @@ import pandas as pd
 
 from sparring.data.cache import Writer
 from sparring.data.images.decoding import FIRST_PAGE_ONLY, Source, decode
-from sparring.data.images.fitting import choose_range, choose_spec, fit, look_at
+from sparring.data.images.fitting import choose_range, choose_spec, fit, for_display, in_range, look_at, side_needed
 from sparring.data.parallel import decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
@@ -33,16 +33,21 @@ def surveyed_spec(request: Request, sample: Callable[[], Iterable[Job]]) -> Inpu
     return request.spec_or(choose)
 
 
-def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: pd.DataFrame) -> Decoded:
-    """`table` has a row for each job; those that cannot be decoded are left out."""
+def read_images(
+    request: Request, spec: InputSpec, jobs: Iterable[Job], table: pd.DataFrame, source_at: Callable[[int], Source]
+) -> Decoded:
+    """`table` has a row for each job; those that cannot be decoded are left out. `source_at` finds a job again."""
 
     def prepare(source: Any) -> tuple[np.ndarray, bool]:
-        picture = decode(source, max(spec.shape[1:]))
+        picture = decode(source, side_needed(spec))
         return fit(picture, spec), picture.more_pages
 
     def build(writer: Writer) -> dict[str, Any]:
         low, high, complete = np.inf, -np.inf, True
-        decoded = decode_each(jobs, prepare, writer.report, chunk=16, count=len(table) * bool(request.files))
+        blank = []
+        # A caller's own Dataset is read on the caller's thread.
+        pool = {"count": len(table)} if request.files else {"threads": 1}
+        decoded = decode_each(jobs, prepare, writer.report, chunk=16, **pool)
         for position, name, (pixels, more_pages) in decoded:
             deep = pixels.dtype != np.uint8
             slot = writer.append("deep" if deep else "bytes", pixels[None])
@@ -53,14 +58,19 @@ def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: p
                 writer.report.note(FIRST_PAGE_ONLY, name)
             if not known:
                 writer.report.note("NaN and no-data pixels are replaced by their channel's mean", name)
+            if pixels[0, 0, 0] == pixels[0, -1, -1] and (pixels == pixels[:, :1, :1]).all():
+                blank.append(name)
             if position % 64 == 0:
                 request.progress(position, len(table))
         request.progress(len(table), len(table))
+        if len(blank) > max(len(table) / 10, 7):
+            writer.report.note("Pictures that are all one colour", *blank)
         return {"low": low, "high": high, "complete": complete}
 
+    layout = replace(spec, pixel_range=(0.0, 1.0)).layout()
     # Pillow warns of large images and odd EXIF data, which are handled or harmless here.
     with warnings.catch_warnings(action="ignore"):
-        entry = request.cached(["images", len(table), spec.shape, spec.paper, spec.full_scale, spec.bits], build)
+        entry = request.cached(["images", len(table), layout, request.reading.array, request.reading.axes], build)
     spec = with_range(spec, entry.facts["low"], entry.facts["high"], request)
     positions, deep, slots = entry.arrays["places"].T
 
@@ -73,7 +83,11 @@ def read_images(request: Request, spec: InputSpec, jobs: Iterable[Job], table: p
                 values[chosen] = in_range(entry.arrays[name][slots[rows][chosen]], white, spec)
         return values
 
-    return Decoded(spec, fetch, table.take(positions).reset_index(drop=True), entry.digests, entry.facts["complete"])
+    def original(row: int) -> Any:
+        return for_display(source_at(int(positions[row])), spec)
+
+    table = table.take(positions).reset_index(drop=True)
+    return Decoded(spec, fetch, table, entry.digests, entry.facts["complete"], original=original)
 
 
 def with_range(spec: InputSpec, low: float, high: float, request: Request) -> InputSpec:
@@ -84,12 +98,3 @@ def with_range(spec: InputSpec, low: float, high: float, request: Request) -> In
     if max(high - top, bottom - low) > FAR_OUTSIDE * (top - bottom):
         request.report.note("Some pixel values lie far outside the range that the model was trained on")
     return spec
-
-
-def in_range(pixels: np.ndarray, white: float, spec: InputSpec) -> np.ndarray:
-    low, high = spec.pixel_range
-    values = np.divide(pixels, np.float32(white), dtype=np.float32)
-    if (low, high) != (0, 1):
-        values -= low
-        values /= high - low
-    return values

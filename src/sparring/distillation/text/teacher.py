@@ -10,7 +10,7 @@ import torch
 
 from sparring.backbones.hub_text import HubText
 from sparring.data import Samples
-from sparring.data.report import some
+from sparring.data.notes import some
 from sparring.distillation.options import DistillOptions
 from sparring.distillation.text.fine_tuning import FineTuning
 from sparring.errors import SparringError

@@ -1,0 +1,132 @@
+"""Giving items the labels, groups and splits that tables beside the data, or its paths, hold."""
+
+import numpy as np
+import pandas as pd
+
+from sparring.data.annotations.listing import Listing, label_columns
+from sparring.data.annotations.matching import WINDOW_ID, Names, only, path_key
+from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
+from sparring.data.annotations.spans import span_columns
+from sparring.data.folders import pattern_values, read_paths
+from sparring.data.request import Request
+from sparring.data.tables import find_column, name_key
+from sparring.data.values import as_text
+from sparring.errors import SparringError
+
+
+def outside_labels(table: pd.DataFrame, request: Request, spanned: bool = False) -> dict[str, pd.Series]:
+    """Any of `label` or `label:NAME`, `group` and `split` for each item. If it is `spanned`, the spans label it."""
+    reading = request.reading
+    found: dict[str, pd.Series] = {}
+    own = any(str(name).partition(":")[0] == "label" for name in table)
+    listings = listings_of(request) if reading.labels or not own else []
+    names = Names(table, request.files) if listings else None
+    for listing in listings:
+        assert names
+        with blaming(listing.file):
+            for role, values in _assigned(listing, table, names, request, spanned).items():
+                found[role] = found[role].where(values.isna(), values) if role in found else values
+    if reading.label_pattern is not None:
+        found["label"] = pattern_values(table["file"], reading.label_pattern, "--label-pattern")
+        if len(unmatched := table["file"][found["label"].isna()].unique()):
+            request.report.note("--label-pattern leaves these without a label", *unmatched)
+    paths = read_paths(table.get("recording", table["file"]))
+    if not (own or spanned or any(role.startswith("label") for role in found)):
+        if reading.label_column is not None:
+            raise SparringError(
+                f"--label-column {reading.label_column}: this data has no such column. Give its table with --labels."
+            )
+        found["label"] = paths["label"]
+        if found["label"].isna().all() and (unused := [file.name for file in request.side]):
+            request.report.note("Tables beside the data are not read (--labels FILE reads one as labels)", *unused)
+    if "group" not in table and not reading.group_column and paths["fold"].nunique() > 1:
+        found["group"] = paths["fold"]
+    if "split" not in table and paths["split"].notna().any():
+        found["split"] = paths["split"]
+    return found
+
+
+def _assigned(
+    listing: Listing, table: pd.DataFrame, names: Names, request: Request, spanned: bool
+) -> dict[str, pd.Series]:
+    reading, columns = request.reading, listing.columns
+    wants_group = reading.group_column not in (None, "none") and "group" not in table
+    if spanned and not wants_group:
+        return {}
+    if not (found := _rows(listing, table, names, request)):
+        if listing.asked and any(map(any, columns.values())):
+            raise unmatched_error(listing, table)
+        return {"label": pd.Series([None] * len(table), dtype=object)} if listing.asked else {}
+    key, rows = found
+    wanted = {"group": find_column(columns, reading.group_column or "")} if wants_group else {}
+    if not spanned:
+        taken = {key, *wanted.values(), *filter(None, span_columns(columns, reading) or ())}
+        labels = label_columns(listing, taken, reading)
+        wanted |= {"label": labels[0]} if len(labels) == 1 else {f"label:{name}": name for name in labels}
+        if labels and not listing.asked:
+            request.report.note("Labels are read from", listing.file.name)
+    if unknown := [cell for cell, items in zip(columns[key], rows, strict=True) if cell and not len(items)]:
+        request.report.note(f"{listing.file.name} lists files that are not in the data", *unknown)
+    return {role: _values(columns[key], rows, columns[name], len(table)) for role, name in wanted.items()}
+
+
+def _rows(listing: Listing, table: pd.DataFrame, names: Names, request: Request) -> tuple[str, list[list[int]]] | None:
+    """The column that names items, and the table's rows for each of its cells."""
+    by_id = {path_key(name): [row] for row, name in enumerate(table["id"])}
+    by_file = {name: rows.tolist() for name, rows in table.groupby("file").indices.items()}
+    if "start" in table and (column := window_ids(listing)):
+        rows = _window_rows(listing.columns[column], by_id, by_file, table, names)
+        return (column, rows) if any(rows) else None
+    # Our own ids are finer than file names.
+    by_name = {
+        name: [by_id.get(path_key(cell), []) for cell in cells]
+        for name, cells in listing.columns.items()
+        if name_key(name) == "id"
+    }
+    if not request.reading.file_column and (own := next((name for name, rows in by_name.items() if any(rows)), None)):
+        return own, by_name[own]
+    if found := file_column(listing, names, request):
+        cells = listing.columns[found[0]]
+        return found[0], [by_file.get(only(match, cell), []) for cell, match in zip(cells, found[1], strict=True)]
+    first = request.reading.file_column and find_column(listing.columns, request.reading.file_column)
+    for name in [first] if first else list(listing.columns)[:1]:  # the rows of an array or a text have no file
+        if any(rows := [by_id.get(path_key(cell), []) for cell in listing.columns[name]]):
+            return name, rows
+    return None
+
+
+def _window_rows(
+    cells: list[str], by_id: dict[str, list[int]], by_file: dict, table: pd.DataFrame, names: Names
+) -> list[list[int]]:
+    """An id from another grid, or another folder, means the windows that lie within it, or else the nearest."""
+    ids = [WINDOW_ID.fullmatch(cell) for cell in cells]
+    matches = names.match([found[1] if found else cell for found, cell in zip(ids, cells, strict=True)])
+    starts, ends = table["start"].to_numpy(float), table["end"].to_numpy(float)
+    rows = []
+    for cell, found, match in zip(cells, ids, matches, strict=True):
+        if exact := by_id.get(path_key(cell)):
+            rows.append(exact)
+            continue
+        own = np.array(by_file.get(only(match, cell), []), int)
+        if found and len(own):
+            start, end = float(found[2]), float(found[3])
+            shared = np.minimum(ends[own], end) - np.maximum(starts[own], start)
+            within = own[shared >= ends[own] - starts[own] - 2e-3]
+            own = within if len(within) else own[[shared.argmax()]] if shared.max() > (end - start) / 2 else own[:0]
+        rows.append(own.tolist())
+    return rows
+
+
+def _values(keys: list[str], rows: list[list[int]], cells: list[str], count: int) -> pd.Series:
+    values: list[str | None] = [None] * count
+    for key, items, cell in zip(keys, rows, cells, strict=True):
+        if (value := as_text(cell)) is None:
+            continue
+        for row in items:
+            if values[row] not in (None, value):
+                raise SparringError(
+                    f"{key} is listed as both {values[row]} and {value}. For several tags write {values[row]};{value} "
+                    "in one row; for stretches of time, name their columns with --span-columns START,END"
+                )
+            values[row] = value
+    return pd.Series(values, dtype=object)
