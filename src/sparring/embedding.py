@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from sparring.analysis.embedding_cache import embeddings_of, own_copy
 from sparring.devices import choose_device
-from sparring.inference import evaluating, outputs_of
 from sparring.options import EmbedOptions
 from sparring.outputs import write_embeddings
 from sparring.reading import Data, Location, as_path
@@ -23,10 +23,7 @@ def embed(model: ModelLike, data: Data, out: Location | None = None, **options: 
         check_file(as_path(out), (".npz", ".parquet", ".csv"), chosen.overwrite, model, data, *chosen.inputs())
     device = choose_device(chosen.device)
     opened, samples = model_and_samples(model, data, chosen)
-    with evaluating(opened, device):
-        embeddings = outputs_of(
-            opened.embed, samples, device, per_window=chosen.per_window, thread_safe=opened.thread_safe
-        )
+    embeddings = embeddings_of(opened, samples, device, per_window=chosen.per_window)
     if out is not None:
         write_embeddings(as_path(out), embeddings, samples.table(chosen.per_window))
-    return embeddings
+    return own_copy(embeddings)

@@ -35,7 +35,8 @@ def evaluating(network: nn.Module, device: torch.device) -> Iterator[None]:
             module.training = training
 
 
-def _zeros(rows: int, width: int) -> np.ndarray:
+def zero_rows(rows: int, width: int) -> np.ndarray:
+    """In memory, or in a nameless file if they are many."""
     if 4 * rows * width <= _MOST_BYTES_IN_MEMORY:
         return np.zeros((rows, width), np.float32)
     with scratch_file() as file:
@@ -68,8 +69,12 @@ def outputs_of(
     items: np.ndarray | None = None,
     per_window: bool = False,
     thread_safe: bool = False,
+    show: Callable[[int, int], None] | None = None,
 ) -> np.ndarray:
-    """One row for each item, or each of the ascending `items`: the mean of `function` over its windows."""
+    """One row for each item, or each of the ascending `items`: the mean of `function` over its windows.
+
+    `show` is told the windows done and their total, in place of the usual progress bar.
+    """
     windows = np.arange(len(samples)) if items is None else np.flatnonzero(np.isin(samples.items, items))
     _, owners, counts = np.unique(windows if per_window else samples.items[windows], False, True, True)
     if samples.lengths is not None:
@@ -84,16 +89,16 @@ def outputs_of(
 
     outputs: np.ndarray | None = None
     results = on_all_cores(run, parts) if thread_safe and device.type == "cpu" else map(run, parts)
-    with progress("Running the model") as show:
+    with progress("Running the model") as bar:
         for part, values in zip(parts, results, strict=True):
             owner = owners[part]
             if outputs is None:
-                outputs = _zeros(len(counts), values.shape[1])
+                outputs = zero_rows(len(counts), values.shape[1])
             if len(counts) == len(windows):
                 outputs[owner] = values
             else:
                 firsts = np.flatnonzero(np.diff(owner, prepend=-1))
                 outputs[owner[firsts]] += np.add.reduceat(values / counts[owner, None], firsts)
-            show(part.stop, len(windows))
+            (show or bar)(part.stop, len(windows))
     assert outputs is not None
     return outputs
