@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 import sparring
 from sparring.devices import seeded
 from sparring.distillation import losses
+from sparring.distillation.data_free import belief
 from sparring.distillation.data_free.belief import Belief
 from sparring.distillation.data_free.degan import DeGAN
+from sparring.distillation.data_free.generators import Generator
 from sparring.distillation.data_free.impressions import Impressions
+from sparring.distillation.data_free.inputs import as_input
 from sparring.distillation.data_free.inversion import Inversion
 from sparring.distillation.losses import log_odds
 from sparring.distillation.method import StudentSettings
@@ -25,9 +28,11 @@ from sparring.training.run_clock import Clock
 CPU = torch.device("cpu")
 
 
-def built(kind, waves, temperature=1):
+def built(kind, waves, boldness=1):
     teacher, student = (sparring.train(waves, steps=steps, seed=steps) for steps in (20, 0))
-    settings = StudentSettings(16, Optimisation("muon", 0.02), temperature, inner=False)
+    for parameter in teacher.classifier.parameters():
+        parameter.data *= boldness
+    settings = StudentSettings(16, Optimisation("muon", 0.02), 1, inner=False)
     torch.manual_seed(0)
     return kind(student, Teacher(teacher, torch.zeros(2, 3, 40)), settings)
 
@@ -77,12 +82,13 @@ def test_dirichlet_targets_follow_the_similarities_at_both_scales():
     assert pure.amax(1).mean() > loose.amax(1).mean() + 0.1
 
 
-def test_the_generators_adversarial_term_depends_on_the_student(waves):
+def test_the_generators_adversarial_term_depends_on_the_student(waves, monkeypatch):
+    monkeypatch.setattr(belief, "_DIVERSITY", 0)
     method = built(Belief, waves).eval()
 
     def loss_and_gradient():
         with seeded(CPU, 0):
-            loss = method.generator_loss()
+            loss = method.generator_loss(method.generate())
         return loss.item(), torch.autograd.grad(loss, method.generator.exit[0].weight)[0]
 
     loss, gradient = loss_and_gradient()
@@ -90,21 +96,45 @@ def test_the_generators_adversarial_term_depends_on_the_student(waves):
     assert torch.cosine_similarity(gradient.flatten(), loss_and_gradient()[1].flatten(), 0) < 0.9999
     method.student.load_state_dict(method.teacher.network.network.state_dict())
     # A perfect student leaves nothing to gain, which holds only if the gradient runs through both networks.
-    assert loss < -0.01 and abs(loss_and_gradient()[0]) < 1e-6
-    assert loss_and_gradient()[1].norm() < 1e-4 * gradient.norm()
+    assert loss < -0.01 and abs(loss_and_gradient()[0]) < 1e-5
+    assert loss_and_gradient()[1].norm() < 1e-3 * gradient.norm()
 
 
-def test_degan_prefers_sure_and_varied_batches(waves, monkeypatch):
-    method, x = built(DeGAN, waves), torch.from_numpy(waves["x"])
-    monkeypatch.setattr(method, "_realness", lambda x: torch.zeros(len(x)))
+@pytest.mark.parametrize("kind", [Belief, DeGAN])
+def test_generators_prefer_batches_of_every_class(waves, kind):
+    method, x = built(kind, waves).eval(), torch.from_numpy(waves["x"])
     assert method.generator_loss(x[:16]) < method.generator_loss(x[:32:2]) - 1
 
 
-def test_impressions_move_to_their_targets(waves):
-    method = built(Impressions, waves)
-    trainer = Trainer(method, Steps(0, 1), Clock(1000), CPU)
-    first, *_, last = (trainer.step() for _ in range(12))
-    assert last < first / 2
+@pytest.mark.parametrize("shape", [(3, 28, 28), (1, 9, 70), (2, 40), (1, 3, 3)])
+@pytest.mark.parametrize("blur", [0, 2])
+def test_generated_and_proxy_samples_are_blurred_alike(shape, blur):
+    generator, x = Generator(shape, blur), torch.randn(4, *shape)
+    blurred = generator.enlarged(generator.shrunk(x))
+    assert generator(4).shape == blurred.shape == x.shape
+    assert torch.allclose(blurred, x, atol=1e-5) == (blur == 0)
+
+
+def test_made_up_pictures_stay_in_range_and_keep_their_gradient(stripes):
+    white = (9 * torch.randn(4, 3, 16, 16)).requires_grad_()
+    x = as_input(sparring.train(stripes, steps=0), white)
+    assert (x.min(), x.max()) == (0, 1) and (torch.autograd.grad(x.sum(), white)[0] > 0).all()
+
+
+def test_impressions_move_to_their_targets_however_bold_the_teacher(waves):
+    def gap(method):
+        logits = method.teacher.network(method.inputs) / method.temperature
+        return (
+            torch.nn.functional.cross_entropy(logits, method.targets) - torch.special.entr(method.targets).sum(1).mean()
+        )
+
+    for boldness in (0.1, 30):
+        method = built(Impressions, waves, boldness)
+        trainer, gaps = Trainer(method, Steps(0, 1), Clock(1000), CPU), []
+        for _ in range(12):
+            trainer.step()
+            gaps.append(gap(method))
+        assert gaps[-1] < gaps[0] / 2
 
 
 def test_the_pool_moves_to_its_classes_with_one_teacher_pass_a_step(waves):

@@ -22,4 +22,6 @@ def current_config(config: dict[str, Any]) -> dict[str, Any]:
 def current_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
     if checkpoint.get("format", 1) == 1 and "lessons" in checkpoint["method"]:
         checkpoint["method"]["student_steps"] = checkpoint["method"].pop("lessons")
+    if checkpoint.get("format", 1) == 1 and "similarities" in checkpoint["method"]:
+        checkpoint["method"]["made"].zero_()  # those impressions are in other units, so new ones replace them
     return checkpoint

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sparring.backbones.convolution import FastConv2d
 from sparring.backbones.layout import as_planes, extent
@@ -23,12 +24,17 @@ def _pyramid(shape: tuple[int, ...]) -> list[tuple[int, int]]:
 
 
 class Generator(nn.Module):
-    """Its samples have zero mean and unit spread in each channel."""
+    """Its samples have zero mean and unit spread in each channel.
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    Its last `blur` doublings of the size are plain interpolation, which is cheap and cannot draw fine textures.
+    """
+
+    def __init__(self, shape: tuple[int, ...], blur: int = 0) -> None:
         super().__init__()
         width = _GENERATOR_WIDTH
-        self.shape, (first, *self.sizes), dims = shape, _pyramid(shape), len(shape) - 1
+        self.shape, pyramid, dims = shape, _pyramid(shape), len(shape) - 1
+        first, *self.sizes = (min(size, pyramid[-1 - blur]) for size in pyramid)
+        self.full_size = pyramid[-1]
         self.entry = nn.Sequential(
             nn.Linear(NOISE_VALUES, width * math.prod(first)), nn.Unflatten(1, (width, *first)), nn.BatchNorm2d(width)
         )
@@ -45,7 +51,14 @@ class Generator(nn.Module):
         h = as_planes(self.entry(torch.randn(count, NOISE_VALUES, device=next(self.parameters()).device)))
         for conv, norm, size in zip(self.convs, self.norms, self.sizes, strict=True):
             h = norm(conv(h, size))
-        return self.exit(h).reshape(count, *self.shape)
+        return self.enlarged(self.exit(h))
+
+    def shrunk(self, x: Tensor) -> Tensor:
+        """Samples at the size that it draws in."""
+        return F.interpolate(as_planes(x), self.sizes[-1], mode="bilinear", antialias=True)
+
+    def enlarged(self, planes: Tensor) -> Tensor:
+        return F.interpolate(planes, self.full_size, mode="bilinear").reshape(len(planes), *self.shape)
 
 
 class Discriminator(nn.Sequential):

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.backbones.layout import as_planes
 from sparring.backbones.taps import hooked
+from sparring.distillation.data_free.inputs import descended, is_picture
 from sparring.distillation.inheritance import batch_norms
 from sparring.distillation.losses import statistics_gap
 from sparring.distillation.method import DistillationMethod, StudentSettings, mild_crop
@@ -22,23 +22,13 @@ from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.model import Model
 from sparring.training.method import Batch, Update
+from sparring.views.geometry import Flip, Resize
 
 _BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
 _VISITS_IN_A_LIFE = 30
-_STEP_IN_DEVIATIONS = 0.17
-_WEIGHT_OF_STATISTICS, _WEIGHT_OF_CLASSES, _WEIGHT_OF_MISTAKES = 10.0, 0.5, 0.5
+_WEIGHT_OF_STATISTICS, _WEIGHT_OF_CLASSES, _WEIGHT_OF_MISTAKES = 10.0, 0.5, 1.0
 # Past this divergence an input is no more useful for being still stranger.
 _LARGEST_MISTAKE = 3.0
-
-
-def smooth_direction(gradient: Tensor, shared_by_channels: bool) -> Tensor:
-    """`gradient` at unit strength, with its coarse part raised: raw, it finds noise that only fools the teacher."""
-    planes = as_planes(gradient)
-    planes = planes + planes.mean(1, keepdim=True) * shared_by_channels
-    coarse = (side * F.avg_pool2d(planes, [min(side, each) for each in planes.shape[2:]]) for side in (2, 4))
-    planes = sum((F.interpolate(part, planes.shape[2:], mode="bilinear") for part in coarse), planes)
-    unit = F.normalize(planes.flatten(1), eps=1e-20) * planes[0].numel() ** 0.5
-    return unit.view(gradient.shape)
 
 
 class Inversion(DistillationMethod):
@@ -49,7 +39,10 @@ class Inversion(DistillationMethod):
         super().__init__(student, teacher, settings)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
-        self.crop = mild_crop(student)
+        self.crop: nn.Module = mild_crop(student)
+        if is_picture(student) and not self._norms:
+            # With no statistics to aim for, it takes wider views to keep the inputs from merely fooling the teacher.
+            self.crop = nn.Sequential(Resize((0.8, 1.15), shift=0.05), Flip())
         shape = (settings.batch_size, *student.spec.shape)
         batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
         self.register_buffer("pool", torch.zeros(batches, *shape))
@@ -80,11 +73,7 @@ class Inversion(DistillationMethod):
                     loss + statistics_gap(x, self._input_statistics.mean, self._input_statistics.std.square()).square()
                 )
         (gradient,) = torch.autograd.grad(loss, inputs, retain_graph=not gaps)
-        direction = smooth_direction(gradient, not self.student.modality.time_only)
-        standardise = self.student.standardise
-        self.pool[slot] = self.student.modality.in_range(
-            standardise.undo(standardise(inputs.detach()) - _STEP_IN_DEVIATIONS * direction)
-        )
+        self.pool[slot] = descended(self.student, inputs.detach(), gradient)
         yield self.teach(x, answer, guess)
 
     def _renew(self, slot: int) -> None:
