@@ -9,9 +9,9 @@ from torch import nn
 
 import sparring
 from sparring import SparringError, text
-from sparring.text.adversarial.method import gradient_penalty
 from sparring.text.denoising.method import with_deletions
 from sparring.text.scores import RealText, held_out_rows
+from sparring.training.rivals import gradient_penalty
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=5), st.floats(0, 0.9))
@@ -70,6 +70,7 @@ def test_scores_by_hand():
     found = RealText(["a b c", "a b d"]).scores(["a b e", "a b e"])
     assert found["JS-1"] == pytest.approx(0.2, abs=1e-3)  # a fifth of each side's characters are not the other's
     assert found["BLEU-2"] == pytest.approx(100 * (2 / 3 * 1 / 2) ** 0.5, abs=1e-3)
+    assert RealText(["a b c d", "a b e"]).scores(["a x b , d e"])["real words"] == 50
     assert (found["BLEU-3"], found["distinct"]) == (0, 50)
 
 

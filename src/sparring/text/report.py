@@ -7,8 +7,10 @@ from typing import Any
 from sparring.reporting import sections, tables
 from sparring.reporting.page import Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
+from sparring.text.generation import sample
+from sparring.text.models import TextGan
 
-_GOOD_BLEU = 40
+_GOOD_BLEU, _EXAMPLES = 40, 12
 
 
 def _page(judge: Callable[[Any], Verdict], request: ReportRequest) -> Page:
@@ -16,8 +18,8 @@ def _page(judge: Callable[[Any], Verdict], request: ReportRequest) -> Page:
     parts, scores = [], info.get("scores")
     if scores:
         parts.append(Section("Scores", table=tables.scores(scores)))
-    if request.with_samples and info.get("examples"):
-        parts.append(Section("Examples", table=info["examples"]))
+    if request.with_samples and isinstance(request.model, TextGan):
+        parts.append(Section("Examples", table=[["Generated text"], *zip(sample(request.model, _EXAMPLES))]))
     verdict = Verdict("unsure", "This run has no scores yet.", sections.unfinished(info))
     if scores:
         verdict = judge(scores)

@@ -36,9 +36,11 @@ class RealText:
         self._characters = [Counter(chain.from_iterable(_grams(text, n) for text in texts)) for n in range(1, 5)]
         words = [tuple(self._split(text)) for text in texts]
         self._words = [set(chain.from_iterable(_grams(text, n) for text in words)) for n in range(1, 5)]
+        # Not a text's last word, which may have been cut short.
+        self._whole_words = set(chain.from_iterable(text[:-1] for text in words))
 
     def scores(self, samples: Sequence[str]) -> dict[str, float]:
-        """JS-n in bits between character n-grams; BLEU-n with the corpus as references; distinct percent."""
+        """JS-n in bits between character n-grams; BLEU-n with the corpus as references; two percentages."""
         found = {}
         for n, real in enumerate(self._characters, 1):
             own = Counter(chain.from_iterable(_grams(text, n) for text in samples))
@@ -49,6 +51,8 @@ class RealText:
         known = [[gram in real for text in words for gram in _grams(text, n)] for n, real in enumerate(self._words, 1)]
         precisions = [sum(hits) / max(len(hits), 1) for hits in known]
         found |= {f"BLEU-{n}": 100 * math.prod(precisions[:n]) ** (1 / n) for n in (2, 3, 4)}
+        spelled = [word in self._whole_words for text in words for word in text[:-1] if word.isalpha()]
+        found["real words"] = 100 * sum(spelled) / max(len(spelled), 1)
         found["distinct"] = 100 * len(set(samples)) / len(samples)
         return {name: round(value, 3) for name, value in found.items()}
 

@@ -25,7 +25,7 @@ from sparring.training.sources import read_unchanged, remembered
 
 _PADDING, _OTHER = "\0", "\ufffd"
 _COVERED, _MOST_CHARACTERS = 0.999, 3000
-_SCORED, _MOST_REFERENCES, _EXAMPLES = 640, 20_000, 12
+_SCORED, _MOST_REFERENCES = 640, 20_000
 _BATCH_SIZE, _RATE, _STEPS = 32, 0.04, 4000
 
 
@@ -60,7 +60,8 @@ def _alphabet(texts: list[str], length: int) -> str:
     counts = Counter(chain.from_iterable(text[:length] for text in texts))
     characters, numbers = zip(*counts.most_common(_MOST_CHARACTERS), strict=True)
     needed = np.searchsorted(np.cumsum(numbers), _COVERED * counts.total()) + 1
-    return "".join(dict.fromkeys([_PADDING, _OTHER, *characters[:needed]]))
+    # Sorted, since characters that are seen once would otherwise stand in the order of the text that has them.
+    return "".join(dict.fromkeys([_PADDING, _OTHER, *sorted(characters[:needed])]))
 
 
 def _job(model: TextGan, whole: list[str], recipe: dict[str, Any], seed: int) -> Job[TextGan]:
@@ -72,18 +73,14 @@ def _job(model: TextGan, whole: list[str], recipe: dict[str, Any], seed: int) ->
     indices[list(map(ord, shape.alphabet))] = range(len(shape.alphabet))
 
     def final_figures() -> dict[str, Any]:
-        real, made = (
-            RealText(some_of(trained, _MOST_REFERENCES)),
-            sample(model, _SCORED),
-        )
+        real = RealText(some_of(trained, _MOST_REFERENCES))
         rows = {
-            "this model": made,
+            "this model": sample(model, _SCORED),
             "independent characters": real.independent_characters(_SCORED),
             "trigram sampler": real.trigram_samples(_SCORED),
             "held-out real text": held,
         }
-        examples = [["Generated text"], *([text] for text in made[:_EXAMPLES])]
-        return {"scores": {name: real.scores(each) for name, each in rows.items() if each}, "examples": examples}
+        return {"scores": {name: real.scores(each) for name, each in rows.items() if each}}
 
     steps = Steps(seed, math.ceil(len(trained) / recipe["batch_size"]))
     method = partial(TextAdversary, model, torch.from_numpy(indices[points]), **recipe)

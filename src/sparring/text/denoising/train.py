@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from sparring.data import Samples
-from sparring.data.text.tokens import learned_spec, tokenizer_of
+from sparring.data.text.tokens import tokenizer_of
 from sparring.model import Architecture
 from sparring.reading import Data, Location, read
 from sparring.text.corpus import read_corpus
@@ -18,6 +18,7 @@ from sparring.text.generation import reconstruct
 from sparring.text.models import Autoencoder
 from sparring.text.options import AutoencoderOptions
 from sparring.text.scores import bleu, held_out_rows
+from sparring.text.vocabulary import learned_spec
 from sparring.training.batches import LengthSortedBatches
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation

@@ -9,7 +9,6 @@ import torch
 from torch import nn
 
 from sparring.data import Samples
-from sparring.data.text.tokens import learned_spec
 from sparring.errors import SparringError
 from sparring.reading import Data, Location
 from sparring.resolver import load
@@ -21,6 +20,7 @@ from sparring.text.games.lewis import PRETRAINING_STEPS, LewisAgents, lewis_game
 from sparring.text.games.own import OwnAgents
 from sparring.text.games.translation import Translators, parts_of, translation_game
 from sparring.text.options import GameOptions, TranslationOptions
+from sparring.text.vocabulary import learned_spec
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation
