@@ -6,6 +6,7 @@ from typing import Any
 from torch import nn
 
 from sparring.views.budget import Budgeted, Steering
+from sparring.views.classmates import Classmates
 from sparring.views.expert import BandStop, Blur, ColourJitter, Floor, Grey, PCAColour, Sobel
 from sparring.views.generic import Bands, Channels, Crop
 from sparring.views.geometry import Flip, Resize, Rotation
@@ -20,6 +21,7 @@ VIEWS: dict[str, Callable[..., nn.Module]] = {
     "band_stop": BandStop,
     "blur": Blur,
     "channels": Channels,
+    "classmates": Classmates,
     "colour_jitter": ColourJitter,
     "crop": Crop,
     "cutout": Cutout,

@@ -1,0 +1,1 @@
+"""DAGAN: a generator of new samples for classes that it never saw."""
