@@ -116,7 +116,7 @@ class SmallEncoder(Encoder):
         """The hidden layer's mean over overlapping windows as large as the crops that it was trained on."""
         size = [math.ceil(side * self.window) for side in top.shape[2:]]
         windows = F.avg_pool2d(top, size, [max(side // 2, 1) for side in size], ceil_mode=True).flatten(2).mT
-        return self.hidden(windows.flatten(0, 1)).view(len(top), -1, self.width).mean(1)
+        return self.hidden(windows.flatten(0, 1)).view(top.shape[0], -1, self.width).mean(1)
 
     def embed(self, x: Tensor) -> Tensor:
         maps = self._maps(x)
