@@ -98,6 +98,9 @@ def file_column(listing: Listing, names: Names, request: Request) -> tuple[str, 
         # A path that leads to a file means that file, not its namesake in the data.
         here = any(os.path.isfile(listing.file.path.parent / path_key(cell)) for cell in cells[:1])  # noqa: PTH113
         if any(matches := names.match(cells, folder, moved=not here)):
+            rivals = [other for other in candidates if rank(other) == rank(name) == (False, len(FILE_COLUMNS))]
+            if len({str(found) for other in rivals if any(found := names.match(columns[other], folder))}) > 1:
+                raise SparringError(f"its columns {some(rivals)} all name files; choose one with --file-column")
             return name, matches
     return None
 

@@ -1,43 +1,30 @@
 """Audio files, or their bytes, to windows in the cache."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from sparring.data.annotations import given_spans, labelled_lengths
 from sparring.data.audio import pieces
-from sparring.data.audio.decoding import Source, measure, open_bytes, opened, part_of
-from sparring.data.audio.log_mel import front_end
-from sparring.data.audio.windowing import Windows, as_block, equal_pieces, is_finite, mono, on_grid
-from sparring.data.cache import Cache, Writer
+from sparring.data.audio.decoding import Source, measure, part_of
+from sparring.data.audio.inputs import read_clip
+from sparring.data.audio.windowing import as_block, mono
+from sparring.data.cache import Writer
 from sparring.data.draws import some_of
-from sparring.data.parallel import THREADS, decode_each, in_order, survey
+from sparring.data.parallel import THREADS, decode_each, survey
 from sparring.data.request import Decoded, Request
 from sparring.data.samples import span_ids
 from sparring.data.spec import InputSpec
-from sparring.data.values import MUCH_LOST
 from sparring.errors import SparringError
 
 Job = tuple[str, Source]
 SURVEYED = 512
 SURVEYED_SECONDS = 120
 LOWEST_AUDIBLE_RATE, LOWEST_USUAL_RATE = 1000, 4000
-SILENT_POWER = 1e-8
-BYTES_IN_MEMORY = 1 << 25
-
-
-@dataclass
-class Clip:
-    digest: str
-    rate: int = 0
-    inputs: list[np.ndarray] = field(default_factory=list)
-    spans: list[np.ndarray] = field(default_factory=list)
-    frames: int = 0
-    notes: set[str] = field(default_factory=set)
 
 
 def read(request: Request) -> Decoded:
@@ -136,7 +123,7 @@ def _build(writer: Writer, request: Request, jobs: Iterable[Job], count: int, sp
     threads = max(THREADS // count, 1)  # for one file
     many = count * (spec.fft is not None)  # waveforms are too large to send between processes
     chunk = min(max(count // 64, 1), 8)
-    clips = decode_each(jobs, lambda source: _decode(source, spec, threads), writer.report, chunk=chunk, count=many)
+    clips = decode_each(jobs, partial(read_clip, spec=spec, threads=threads), writer.report, chunk=chunk, count=many)
     for position, name, clip in clips:
         item = writer.append("files", np.array([[position, clip.frames / clip.rate, clip.rate]], np.float64))
         for inputs in clip.inputs:
@@ -149,67 +136,3 @@ def _build(writer: Writer, request: Request, jobs: Iterable[Job], count: int, sp
         request.progress(position, count)
     request.progress(count, count)
     return content.hexdigest()
-
-
-def _decode(source: Source, spec: InputSpec, threads: int) -> Clip:
-    """Only a few blocks of the sound are in memory at a time."""
-    with open_bytes(source) as stream:  # spectrograms differ in their last bits between machines; files do not
-        clip = Clip(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
-    rate = spec.rate or 0
-    loudest = (SILENT_POWER, np.empty(0))
-
-    def checked(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        nonlocal loudest
-        for block in blocks:
-            if not is_finite(block):
-                block = as_block(block)
-                clip.notes.add("NaN and infinite samples are replaced by silence")
-            clip.frames += len(block)
-            if clip.rate > rate and (power := float(np.vdot(block, block)) / block.size) > loudest[0]:
-                loudest = (power, block)
-            yield block
-
-    def inputs_of(windows: Windows) -> tuple[np.ndarray, np.ndarray]:
-        return front_end(windows.waves, spec), np.column_stack([windows.starts, windows.ends])
-
-    with opened(source) as sound:
-        if sound.rate < pieces.LOWEST_RATE:
-            raise SparringError(f"its rate is {sound.rate} Hz; the lowest for audio is {pieces.LOWEST_RATE}")
-        clip.rate, blocks = sound.rate, checked(sound.blocks(0))
-        if spec.stride:
-            cut = on_grid(blocks, sound.rate, spec)
-        else:
-            cut = equal_pieces(blocks, sound.frames or measure(source)[2], sound.rate, spec)
-        _gather(in_order(inputs_of, cut, min(threads, 2)), clip)
-    if not clip.spans:
-        raise SparringError("it holds no sound")
-    if clip.rate < 0.9 * rate:
-        clip.notes.add(f"Files recorded below {rate:g} Hz lack the highest bands, by which a model can tell them apart")
-    if len(loudest[1]) > 0.05 * clip.rate and _share_above(loudest[1], rate / clip.rate) > MUCH_LOST:
-        clip.notes.add(f"Resampling to {rate:g} Hz discards much of the signal (pretrain with a higher --rate)")
-    return clip
-
-
-def _gather(batches: Iterator[tuple[np.ndarray, np.ndarray]], clip: Clip) -> None:
-    """What a long recording has beyond `BYTES_IN_MEMORY` waits on disk."""
-
-    def spill(writer: Writer) -> Any:
-        for inputs, spans in batches:
-            writer.append("inputs", inputs)
-            clip.spans.append(spans)
-
-    size = 0
-    for inputs, spans in batches:
-        clip.inputs.append(inputs)
-        clip.spans.append(spans)
-        if (size := size + inputs.nbytes) > BYTES_IN_MEMORY:
-            clip.inputs += Cache().get(None, spill).arrays.values()
-
-
-def _share_above(block: np.ndarray, band: float) -> float:
-    """The share of the power that lies above this fraction of the spectrum, from frames spread over the block."""
-    size = min(256, len(block))
-    frames = block[: len(block) // size * size].reshape(-1, size, block.shape[1])
-    frames = frames[:: max(len(frames) // 16, 1)].swapaxes(1, 2)
-    power = (np.abs(np.fft.rfft((frames - frames.mean(2, keepdims=True)) * np.hanning(size))) ** 2).sum((0, 1))
-    return float(power[int(band * len(power)) + 1 :].sum() / max(power.sum(), 1e-30))

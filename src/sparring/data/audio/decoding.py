@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -37,7 +36,7 @@ class _Sequential(soundfile.SoundFile):
 
 
 def open_bytes(source: Source) -> IO[bytes]:
-    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb", buffering=0)
+    return io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(source)
 
 
 @contextmanager

@@ -34,7 +34,8 @@ def _decibels(waves: Any, spec: InputSpec, xp: Any, taper: Any, filters: Any) ->
     before, after = (xp.flip(edge, (1,)) if spec.paper else xp.zeros_like(edge) for edge in (before, after))
     bins = xp.fft.rfft(_frames(xp.concat([before, waves, after], axis=1), spec.fft, spec.hop) * taper, norm="ortho")
     parts = bins.view(np.float32) if xp is np else xp.view_as_real(bins).flatten(-2)
-    power = ((parts * parts) @ filters).mT[:, None]
+    parts = np.square(parts, out=parts) if xp is np else parts.square()
+    power = (parts @ filters).mT[:, None]
     if not spec.paper:
         # Not `power + FLOOR_POWER`: the ONNX optimiser takes so small an addend for zero.
         return 10 * (xp.log10(power / FLOOR_POWER + 1) + math.log10(FLOOR_POWER))

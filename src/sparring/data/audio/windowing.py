@@ -147,9 +147,10 @@ def mono(block: np.ndarray) -> np.ndarray:
     if channels == 1 or not frames:
         return block[:, 0]
     rows = np.ascontiguousarray(block.T)
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    powers = np.einsum("ij,ij->i", centred, centred).astype(float)
-    opposed = centred @ centred[powers.argmax()] < OPPOSED * np.sqrt(powers * powers.max())
+    sums = rows.sum(axis=1).astype(float)
+    powers = np.maximum([np.dot(row, row) for row in rows] - sums**2 / frames, 0)
+    loudest = powers.argmax()
+    opposed = rows @ rows[loudest] - sums * sums[loudest] / frames < OPPOSED * np.sqrt(powers * powers.max())
     # The first channel keeps its sign, so that equally loud ones give the same wave whichever wins.
     return np.where(opposed == opposed[0], 1 / channels, -1 / channels).astype(np.float32) @ rows
 

@@ -3,7 +3,6 @@
 import io
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -46,7 +45,7 @@ def decode(source: Source, side: int) -> Picture:
         return Picture(source, source.shape[:2])
     if isinstance(source, Image.Image):
         return _of_image(source, source.size)
-    with Path(source).open("rb") if isinstance(source, str) else io.BytesIO(source or b"") as stream:
+    with io.BufferedReader(io.FileIO(source)) if isinstance(source, str) else io.BytesIO(source or b"") as stream:
         start = stream.read(32)
         if not start:
             raise SparringError("it is empty")

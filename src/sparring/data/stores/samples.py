@@ -44,7 +44,8 @@ def read(request: Request) -> Decoded:
         return windows.read(request)
     if request.files[0].suffix == ".ts":
         request = replace(request, reading=replace(request.reading, axes="nct"))
-    return read_arrays(parts[0] if len(parts) == 1 else _joined(parts, request), request)
+    decoded = read_arrays(parts[0] if len(parts) == 1 else _joined(parts, request), request)
+    return replace(decoded, found=replace(decoded.found, array=request.reading.array))
 
 
 def _is_recording(store: Store, request: Request) -> bool:
