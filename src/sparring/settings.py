@@ -32,6 +32,8 @@ class Reading:
     """The columns of the --labels table that hold a span's start and end, as `START,END`; or `none`."""
     label_pattern: str | None = None
     """A regular expression on file names or paths; its first group, or else its match, is the label."""
+    background: str | None = None
+    """The class of the time that no label or span covers."""
     group_column: str | None = None
     """The table column, such as the person, whose values a split keeps whole; or `none`."""
     group_pattern: str | None = None

@@ -1,13 +1,8 @@
-from collections import Counter
-from itertools import pairwise
-
 import numpy as np
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from sparring.data import InputSpec, load
-from sparring.data.sensors.timing import unbroken
-from sparring.data.sensors.windowing import place_windows, window_labels
 from sparring.settings import Reading
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60, phases=[Phase.generate])
@@ -68,30 +63,3 @@ def test_every_dialect_gives_the_same_window(tmp_path_factory, table):
     samples = load(path, Reading(label_column="state" if has_header else "5"), spec=spec)
     np.testing.assert_array_equal(samples.batch(slice(None)), [values.T.astype(np.float32)])
     assert str(samples.table()["label"].item()) == label
-
-
-@seeded
-@given(st.lists(st.integers(1, 60), min_size=1, max_size=5), st.integers(2, 20), st.integers(1, 25))
-def test_windows_are_all_those_that_fit_in_a_stretch(lengths, window, hop):
-    placed = place_windows(np.array(lengths), np.zeros(len(lengths), bool), window, hop)
-    fitting = [(n, start) for n, length in enumerate(lengths) for start in range(0, length - window + 1, hop)]
-    assert list(zip(*placed, strict=True)) == fitting
-
-
-@seeded
-@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(1, 40)), min_size=1, max_size=8), st.integers(2, 30))
-def test_a_window_takes_a_label_that_nine_in_ten_steps_carry(runs, window):
-    labels = np.repeat(*np.array(runs).T)
-    firsts = np.arange(len(labels) - window + 1)
-    commonest = [Counter(labels[first : first + window]).most_common(1)[0] for first in firsts]
-    expected = [label if 10 * count >= 9 * window else -1 for label, count in commonest]
-    assert window_labels(labels, firsts, firsts + window - 1, window).tolist() == expected
-
-
-@seeded
-@given(st.lists(st.sampled_from([1, 1, 1, 2, 17, 18, 500, -500]), min_size=1, max_size=40))
-def test_stretches_keep_every_row_and_break_only_at_long_gaps(steps):
-    times = np.cumsum([0.0, *steps])
-    stretches = [rows.tolist() for rows, _ in unbroken(np.arange(len(times)), times, 1.0)]
-    cuts = [0, *(row + 1 for row, step in enumerate(steps) if abs(step) > 17), len(times)]
-    assert stretches == [list(range(*ends)) for ends in pairwise(cuts)]

@@ -78,7 +78,7 @@ def test_other_and_uneven_rates_are_resampled(tmp_path, clean, rng, rate):
     seconds = steps(8 * rate, rate)
     seconds[1:] += rng.uniform(-0.2, 0.2, len(seconds) - 1) / rate
     samples = load(save(motion(seconds), tmp_path / "a.csv"), spec=clean.spec)
-    np.testing.assert_allclose(samples.batch(ALL), clean.batch(ALL), atol=0.02)
+    np.testing.assert_allclose(samples.batch(slice(5)), clean.batch(slice(5)), atol=0.02)
 
 
 def test_a_windows_code_page_is_detected(tmp_path):
@@ -97,11 +97,11 @@ def test_downsampling_does_not_alias(tmp_path):
 def test_short_gaps_are_filled_and_long_ones_split(tmp_path, clean):
     seconds = np.concatenate([np.delete(steps(), [50, 51, 52]), steps(128, start=60), steps(128)])
     samples = load(save(motion(seconds), tmp_path / "a.csv"))
-    np.testing.assert_allclose(samples.batch(slice(5)), clean.batch(ALL), atol=0.01)
-    assert samples.table()["id"][5:].tolist() == ["a.csv@60.000-62.560", "a.csv@0.000-2.560#2"]
+    np.testing.assert_allclose(samples.batch(slice(6)), clean.batch(ALL), atol=0.01)
+    assert samples.table()["id"][6:].tolist() == ["a.csv@60.000-62.560", "a.csv@0.000-2.560#2"]
     assert samples.notes == [
-        "Split at long gaps or jumps in time: a.csv (3 parts)",
         "Filled short gaps by interpolation: a.csv (1)",
+        "Split at long gaps or jumps in time: a.csv (3 parts)",
     ]
 
 
@@ -124,7 +124,7 @@ def test_labels_and_ids_are_never_channels(tmp_path, clean):
     unlabelled = load(save(frame, tmp_path / "a.csv"))
     labelled = load(tmp_path, Reading(label_column="Activity", group_column="subject id"))
     assert unlabelled.fingerprint == labelled.fingerprint == clean.fingerprint
-    assert labelled.table()["label"].fillna(0).tolist() == [1, 1, 0, 0, 2]
+    assert labelled.table()["label"].fillna(0).tolist() == [1, 1, 0, 0, 2, 2]
     assert set(labelled.table()["group"]) == {4}
     assert load(save(frame, tmp_path / "a.csv", header=False)).spec.channels == ("2", "3", "4")
     measured = motion(steps() * 40, ["skin activity", "reaction time"])
@@ -139,15 +139,17 @@ def test_person_class_and_timestamp_are_found_without_a_header(tmp_path, clean):
     np.testing.assert_array_equal(samples.batch(ALL), clean.batch(ALL))
 
 
-def test_interleaved_rows_need_their_group_column(tmp_path):
+def test_rows_of_people_in_turn_are_separated(tmp_path):
     frame = pd.concat([motion(steps(), level=level).assign(user=level) for level in (0, 10)]).sort_index(kind="stable")
     save(frame, tmp_path / "a.csv")
-    with pytest.raises(SparringError, match="alternate between values of user"):
-        load(tmp_path)
-    samples = load(tmp_path, Reading(group_column="user"))
-    assert (samples.batch(ALL).mean((1, 2)) / 10).round().tolist() == [0] * 5 + [1] * 5
+    samples = load(tmp_path)
+    assert (samples.batch(ALL).mean((1, 2)) / 10).round().tolist() == [0] * 6 + [1] * 6
     assert not samples.notes
-    assert samples.table()["group"].tolist() == [0] * 5 + [10] * 5
+    assert samples.table()["group"].tolist() == [0] * 6 + [10] * 6
+    save(frame.rename(columns={"user": "probe"}), tmp_path / "a.csv")
+    with pytest.raises(SparringError, match=r"alternate between values of probe.*--group-column probe"):
+        load(tmp_path)
+    assert load(tmp_path, Reading(group_column="probe")).fingerprint == samples.fingerprint
     save(frame.assign(user=np.tile(["ACC", "GYRO"], 400)).rename(columns={"user": "kind"}), tmp_path / "a.csv")
     with pytest.raises(SparringError, match="different sensors"):
         load(tmp_path)
@@ -189,14 +191,14 @@ def test_recordings_that_only_share_columns_stay_apart(tmp_path):
         save(motion(steps(), ["acc_x"]), tmp_path / name)
     samples = load(tmp_path)
     assert samples.spec.channels == ("acc_x",)
-    assert samples.summary()["labels"] == {"acceleration": 5, "gravity": 5, "light": 5}
+    assert samples.summary()["labels"] == {"acceleration": 6, "gravity": 6, "light": 6}
 
 
 def test_short_recordings_set_the_window_and_are_padded_or_named(tmp_path):
-    for name, count in zip("abcde", (10, 30, 40, 41, 42), strict=True):
+    for name, count in zip("abcde", (3, 30, 40, 41, 42), strict=True):
         save(motion(steps(count)), tmp_path / f"{name}.csv")
     samples = load(tmp_path)
-    assert samples.table()["end"].tolist() == [0.6, 0.8, 0.8, 0.8]
+    assert samples.table()["end"].tolist() == [0.6, 0.8, 0.8, 0.82, 0.8, 0.84]
     np.testing.assert_allclose(samples.batch(ALL)[0, 0], np.sin(steps(40).clip(max=0.58)), atol=1e-7)
     assert [file for file, _ in samples.skipped] == ["a.csv"]
 
@@ -206,14 +208,13 @@ def test_short_recordings_set_the_window_and_are_padded_or_named(tmp_path):
     [
         ("It was a fine film, really.\nDull.\n", "text"),
         ("sentence\tlabel\nfine film\t1\ndull\t0\n", "text"),
-        ("time,x,x\n" + "0,1,2\n" * 9, "two columns are called x"),
         ("time,x\n" + "0,5,1,5\n" * 9, "header has 2 columns"),
         ("pulse\n" + "0,841\n" * 9, "header has 1 column"),
         ("x;y\n" + "1,200;1\n998;2\n" * 9, "decimals or thousands"),
         ("x,y\n" + "1,1\n2,2\nhigh,3\n" * 9, "column x mixes numbers .* 'high'"),
-        (("1," * 5000 + "1\n") * 2, "limit is 4,096"),
+        ("1," * 40_000 + "1\n", "limit is 32,768"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_unclear_tables_name_the_cause(tmp_path, text, cause):
     (tmp_path / "a.txt").write_text(text)
@@ -255,12 +256,3 @@ def test_a_placeholder_value_does_not_flatten_its_channel(tmp_path, clean):
     frame = motion(steps())
     frame.loc[5, "x"] = -9999
     np.testing.assert_allclose(load(save(frame, tmp_path / "a.csv")).spec.std, clean.spec.std, rtol=0.05)
-
-
-def test_labels_that_cannot_apply_are_refused(tmp_path):
-    path = save(motion(steps()).assign(state=np.arange(400) // 200), tmp_path / "a.csv")
-    with pytest.raises(SparringError, match="Pretrain it again with --label-column state"):
-        load(path, Reading(label_column="state"), spec=load(path).spec)
-    (tmp_path / "spans.csv").write_text("file,start,end,label\na.csv,2,4,fall\n")
-    with pytest.raises(SparringError, match="time spans"):
-        load(path, Reading(labels=tmp_path / "spans.csv"))

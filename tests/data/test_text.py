@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import sparring
 from sparring import SparringError
 from sparring.data import load
-from sparring.data.text.tokens import learned_spec, text_spec, tokenizer_of
+from sparring.data.text.tokens import text_spec, tokenizer_of
 from sparring.settings import Reading
+from sparring.text.vocabulary import learned_spec
 
 TEXTS = ['"Great", she said', "déjà vu; again", "NA", '"quoted all over" it is', 'it was 5" wide', "très bon café"]
 LABELS = ["yes", "no", "no", "yes", "no", "yes"]
@@ -59,9 +60,9 @@ def test_lines_keep_their_numbers(tmp_path, ending):
     ("content", "message"),
     [
         ("good film,1\nbad film,0\n", "names no text column"),
-        ("text,label\ngood, fine film,1\n", "row 2 has more cells"),
+        ("text,label\ngood, fine film,1\n", "has more cells: good, fine film"),
         ('text,label\n"good,1\nbad,0\n', "quote is left open"),
-        ("text,label\n", "no text"),
+        ("text,label\n", "no rows"),
         ("fine,praise\nwhy,question\nhm,other\n", "names no text column"),
     ],
 )

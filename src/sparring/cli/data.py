@@ -1,5 +1,6 @@
 """The commands on data alone."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -7,13 +8,20 @@ import sparring
 from sparring.cli import wording
 from sparring.cli.base import FLAGS, Outcome, app
 from sparring.cli.wording import Figures
-from sparring.settings import Reading
+from sparring.settings import Reading, flag
 
 
 @app.command(sort_key=1)
-def check(data: Path, /, *, options: Annotated[Reading, FLAGS] = Reading()) -> Outcome:
-    """Say how DATA is read: kind, counts, shape, rate, labels and skipped files."""
-    return sparring.check(data, **vars(options)), _check_text
+def check(
+    data: Path, /, *, out: Path | None = None, overwrite: bool = False, options: Annotated[Reading, FLAGS] = Reading()
+) -> Outcome:
+    """Say how DATA is read: kind, counts, shape, rate, labels, skipped files, and the flags that say the same.
+
+    Args:
+        out: A .toml file to write the reading to, for --config.
+        overwrite: Replace it.
+    """
+    return sparring.check(data, out, overwrite=overwrite, **vars(options)), _check_text
 
 
 @app.command(sort_key=20)
@@ -29,6 +37,7 @@ def cache(*, clear: bool = False) -> Outcome:
 
 
 def _check_text(figures: Figures) -> str:
+    ranges = ", ".join(f"{name} from {low:g} to {high:g}" for name, (low, high) in figures["quantities"].items())
     facts = {
         "Kind": figures["kind"],
         "Files": figures["files"],
@@ -36,11 +45,18 @@ def _check_text(figures: Figures) -> str:
         "Windows": figures["shape"] and f"{figures['windows']:,} of shape {' x '.join(map(str, figures['shape']))}",
         "Rate": figures["rate"] and f"{figures['rate']:g} Hz",
         "Channels": ", ".join(figures["channels"]),
-        "Labels": wording.counts(figures["labels"]) or "none",
-        "Unlabelled": figures["labels"] and figures["unlabelled"],
+        "Dates": " to ".join(figures["dates"] or ()),
+        "Tags" if figures["task"] == "tags" else "Labels": ranges or wording.counts(figures["labels"]) or "none",
+        "Unlabelled": figures["task"] and figures["unlabelled"],
+        "Reading": " ".join(_as_flag(*part) for part in figures["reading"].items()),
+        "Written to": figures["out"],
     }
     lines = [f"{name:<11}{value}" for name, value in facts.items() if value]
     return "\n".join(lines + [f"Skipped    {each['file']}: {each['reason']}" for each in figures["skipped"]])
+
+
+def _as_flag(name: str, value: object) -> str:
+    return shlex.join([flag(name), *map(str, value if isinstance(value, tuple) else [value])])
 
 
 def _cache_text(figures: Figures) -> str:

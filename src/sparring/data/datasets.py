@@ -13,11 +13,11 @@ from PIL import Image
 from sparring.data.arrays import as_array, is_one_hot, read_arrays
 from sparring.data.axes import channels_come_last
 from sparring.data.cache import Writer
+from sparring.data.column_names import LABEL_COLUMNS, find_column, usual_column
 from sparring.data.draws import seeded_rows
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.notes import some
 from sparring.data.request import Decoded, Request
-from sparring.data.tables import LABEL_COLUMNS, find_column, usual_column
 from sparring.data.values import as_float32, joined
 from sparring.errors import SparringError
 

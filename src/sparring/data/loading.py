@@ -14,15 +14,18 @@ import pandas as pd
 
 from sparring.data.arrays import read_arrays
 from sparring.data.cache import Cache
-from sparring.data.draws import seeded_rows
 from sparring.data.files import find_files
 from sparring.data.labels import label_and_group
-from sparring.data.report import Report
-from sparring.data.request import Decoded, Progress, Request
+from sparring.data.moments import measured, sampled_rows
+from sparring.data.notes import Notes
+from sparring.data.request import Decoded, Progress, Request, Task
 from sparring.data.samples import Samples
-from sparring.data.spec import InputSpec
-from sparring.data.text.sentences import looks_like_text
-from sparring.settings import Reading
+from sparring.data.sensors import units
+from sparring.data.sensors.copies import label_copies
+from sparring.data.sensors.front_end import front_end, window_of
+from sparring.data.spec import KIND_NAMES, InputSpec
+from sparring.errors import SparringError
+from sparring.settings import Reading, flag
 
 log = logging.getLogger("sparring")
 
@@ -35,9 +38,11 @@ READERS = {
     "table": "sensors.windows",
     "text": "text.tokens",
 }
-MEASURED_VALUES = 8_000_000
 LOGGED_SKIPS = 5
 DEFAULT_READING = Reading()
+# The spec itself holds what these decide, or they name this data's own files.
+_NOT_REMEMBERED = ("labels", "size", "rate", "window", "hop", "channels")
+_ALTERNATIVES = ({"labels", "label_column", "label_pattern"}, {"group_column", "group_pattern"})
 
 
 def load(
@@ -47,41 +52,59 @@ def load(
     spec: InputSpec | None = None,
     paper: bool = False,
     progress: Progress | None = None,
+    task: Task = "auto",
 ) -> Samples:
     """Read a path, an array, a mapping with `x` and optional `y` and `groups`, a dataset, or `Samples`.
 
     Data is converted to `spec`, a trained model's; without one, a spec is chosen from the data.
-    `progress` is called with the work done and its total while files are decoded.
+    `progress` is called with the work done and its total while files are decoded. `task` says what the labels are.
     """
     if isinstance(source, Samples):
         reading = source.reading if reading == DEFAULT_READING else reading
         fits = source.spec == spec if spec else source.spec.paper or not paper
-        if fits and reading == source.reading:
+        if fits and reading == source.reading and (task in ("auto", "anomaly", source.task) or source.task is None):
             return source
         source = source.source
-    request = Request(reading, spec, spec.paper if spec else paper, progress or (lambda done, total: None))
-    wants_text = spec.kind == "text" if spec else reading.text_column is not None
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser().absolute()
-        kind = "text" if wants_text else spec.kind if spec else reading.kind
+    asked = Request(reading, spec, spec.paper if spec else paper, progress or (lambda done, total: None), task=task)
+    decoded, request = _labelled(source, asked)
+    if copies := _label_copies(decoded):
+        ignored = replace(reading, ignore_columns=(*(reading.ignore_columns or ()), *copies))
+        kept = reading.channels and tuple(name for name in decoded.spec.channels if name not in copies)
+        decoded, request = _labelled(source, replace(asked, reading=replace(ignored, channels=kept), report=Notes()))
+        request.report.note("Left out channels that are the label in another form", *copies)
+    _note_unused_options(reading, decoded, request.report)
+    found = replace(decoded.found, kind=decoded.spec.kind)
+    decoded = replace(decoded, found=replace(found, ignore_columns=request.reading.ignore_columns) if copies else found)
+    if decoded.spec.kind == "series":
+        decoded = _in_known_units(decoded, request)
+    own = decoded.spec if spec or decoded.texts else measured(decoded)
+    samples = Samples(
+        replace(decoded, spec=replace(own, reading=_to_remember(decoded, request))), request.report, source, reading
+    )
+    _log(samples)
+    return samples
+
+
+def _labelled(source: Any, request: Request) -> tuple[Decoded, Request]:
+    reading, spec = request.reading, request.spec
+    if reading.kind:
+        request.expect(reading.kind)
+    kind = spec.kind if spec else reading.kind or (reading.text_column and "text") or None
+    if isinstance(source, Path):
         name, files, side = find_files(source, reading, request.report, kind)
         request = replace(request, files=files, side=side, cache=Cache(source, [file.location for file in files]))
-        decoded = _reader("text" if wants_text and name == "table" else name, request)(request)
-    elif wants_text and _holds_strings(source):
+        decoded = _reader(name, kind, request)(request)
+    elif kind == "text" and _holds_strings(source):
         decoded = import_module("sparring.data.text.tokens").read(request, source)
     elif _gives_items(source):
         decoded = import_module("sparring.data.datasets").read(request, source)
     else:
         decoded = read_arrays(source, request)
-    _note_unused_options(reading, decoded.spec, request.report)
-    decoded = replace(
-        decoded,
-        spec=decoded.spec if spec or decoded.texts else _measured(decoded),
-        table=label_and_group(decoded.table, request, decoded.spans is not None),
-    )
-    samples = Samples(decoded, request.report, source, reading)
-    _log(samples)
-    return samples
+    if reading.kind not in (None, decoded.spec.kind):
+        raise SparringError(f"--kind {reading.kind}: this data can only be read as {KIND_NAMES[decoded.spec.kind]}.")
+    return label_and_group(decoded, replace(request, kind=decoded.spec.kind)), request
 
 
 def _holds_strings(source: Any) -> bool:
@@ -103,49 +126,74 @@ def _gives_items(source: Any) -> bool:
     return indexed and not isinstance(source, Mapping) and not hasattr(source, "__array__")
 
 
-def _reader(name: str, request: Request) -> Callable[[Request], Decoded]:
-    files = request.files
-    if name == "table" and not request.spec and all(map(looks_like_text, files[:: max(len(files) // 8, 1)])):
-        name = "text"
-    return import_module(f"sparring.data.{READERS[name]}").read
+def _reader(name: str, kind: str | None, request: Request) -> Callable[[Request], Decoded]:
+    if name == "table" and kind is None:
+        from sparring.data.text.sentences import looks_like_text
+
+        kind = "text" if all(map(looks_like_text, request.files[:: max(len(request.files) // 8, 1)])) else None
+    return import_module(f"sparring.data.{READERS['text' if (name, kind) == ('table', 'text') else name]}").read
 
 
-def _note_unused_options(reading: Reading, spec: InputSpec, report: Report) -> None:
+def _label_copies(decoded: Decoded) -> list[str]:
+    table, channels = decoded.table, decoded.spec.channels
+    if not (decoded.raw and decoded.task and len(channels) > 1):
+        return []
+    labelled = np.flatnonzero(table["label"].notna())
+    rows = labelled[sampled_rows(len(labelled), len(channels) * window_of(decoded.spec) * 8)]
+    found = label_copies(decoded.raw(rows), table["label"].iloc[rows], table.get("recording", table["id"]).iloc[rows])
+    return [channels[channel] for channel in found]
+
+
+def _in_known_units(decoded: Decoded, request: Request) -> Decoded:
+    """After any --scale. Data far from a model's is refused, unless it is to be told apart as an anomaly."""
+    spec, stated, raw = decoded.spec, request.reading.scale, decoded.raw
+    if raw is None:
+        return decoded
+    if ((factors := units.factors(stated or request.remembered.scale or (), spec)[:, None]) != 1).any():
+        decoded = replace(
+            decoded,
+            raw=lambda rows: raw(rows) * factors,
+            fetch=lambda rows: front_end(raw(rows) * factors, spec),
+            content=[decoded.content, factors.tolist()],
+        )
+    windows = raw(sampled_rows(len(decoded.table), spec.shape[0] * window_of(spec) * 8)) * factors
+    if stated or not request.spec:
+        return replace(decoded, spec=replace(spec, levels=units.levels_of(windows, spec)))
+    if request.task != "anomaly":
+        units.refuse_other_units(windows, spec)
+    return decoded
+
+
+def _to_remember(decoded: Decoded, request: Request) -> Reading:
+    parts = request.remembered.chosen()
+    own = decoded.found.chosen() | request.reading.chosen()
+    for alternatives in _ALTERNATIVES:
+        if own.keys() & alternatives:
+            parts = {name: value for name, value in parts.items() if name not in alternatives}
+    if "group_pattern" in own:
+        own.pop("group_column", None)
+    if ignored := (*(request.remembered.ignore_columns or ()), *(decoded.found.ignore_columns or ())):
+        own["ignore_columns"] = tuple(dict.fromkeys((*ignored, *own.get("ignore_columns", ()))))
+    return Reading(**{name: value for name, value in (parts | own).items() if name not in _NOT_REMEMBERED})
+
+
+def _note_unused_options(reading: Reading, decoded: Decoded, report: Notes) -> None:
+    spec = decoded.spec
     used = {
         "size": spec.shape[-1] if spec.kind == "image" else None,
         "text_column": reading.text_column if spec.kind == "text" else None,
-        "rate": spec.rate,
+        "rate": decoded.found.rate or spec.rate,
         "window": spec.span if spec.kind == "audio" else spec.window,
         "hop": spec.hop if spec.kind == "series" else spec.stride,
+        "scale": reading.scale if spec.kind == "series" else None,
+    }
+    used |= {
+        option: getattr(reading, option) if spec.channels else None
+        for option in ("channels", "time_column", "time_unit")
     }
     for option, value in used.items():
         if getattr(reading, option) not in (None, value):
-            report.note("Ignored options that the model or the kind of data overrules", "--" + option.replace("_", "-"))
-
-
-def _measured(decoded: Decoded) -> InputSpec:
-    """The spec with each channel's mean and standard deviation, from a seeded sample."""
-    spec = decoded.spec
-    count = len(decoded.table if decoded.windows is None else decoded.windows)
-    rows = seeded_rows(count, max(MEASURED_VALUES // math.prod(spec.shape), 8))
-    means, stds = [], []
-    for channel in np.moveaxis(decoded.fetch(rows), 1, 0):
-        known = channel if decoded.complete else channel[np.isfinite(channel)]
-        mean, std = _mean_and_std(known, wild=spec.kind == "series") if known.size else (0, 0)
-        means.append(float(mean))
-        # Dividing by rounding error would turn a constant channel into loud noise.
-        stds.append(float(std) if std > max(1e-7 * abs(mean), 1e-30) else 1.0)
-    return replace(spec, mean=tuple(means), std=tuple(stds))
-
-
-def _mean_and_std(values: np.ndarray, wild: bool) -> tuple[float, float]:
-    """In `wild` data, a few values such as -9999 for "no reading" must not flatten all the others."""
-    std = float(values.std(dtype=np.float64))
-    if wild:
-        tame = values.clip(*np.quantile(values, (0.01, 0.99)))
-        if 0 < 10 * tame.std(dtype=np.float64) < std:
-            return _mean_and_std(tame, wild=False)
-    return float(values.mean(dtype=np.float64)), std
+            report.note("Ignored options that the model or the kind of data overrules", flag(option))
 
 
 def _log(samples: Samples) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sparring.data.cache import Build, Cache, Entry
 from sparring.data.files import File
-from sparring.data.report import Report
+from sparring.data.notes import Notes
 from sparring.data.spec import KIND_NAMES, InputSpec, Kind
 from sparring.errors import SparringError
 from sparring.settings import Reading
@@ -26,15 +26,21 @@ class Request:
     progress: Progress
     files: list[File] = field(default_factory=list)
     cache: Cache = field(default_factory=Cache)
-    report: Report = field(default_factory=Report)
+    report: Notes = field(default_factory=Notes)
     task: Task = "auto"
     side: list[File] = field(default_factory=list)
     """Annotation files that lie beside the data."""
+    kind: Kind | None = None
+    """Of the data, once it has been read."""
 
     @property
     def remembered(self) -> Reading:
         """How the model's own data was read. A part applies only where `reading` is silent and it fits the data."""
         return self.spec.reading if self.spec else Reading()
+
+    @property
+    def background(self) -> str | None:
+        return self.reading.background or self.remembered.background
 
     def cached(self, settings: Any, build: Build) -> Entry:
         """A cache entry, whose skipped files and notes are reported again each time."""
@@ -81,6 +87,8 @@ class Decoded:
     """How many files were read, where the table does not name them all."""
     spans: pd.DataFrame | None = None
     """`file`, `start`, `end` and `label`, where the files label stretches of time."""
+    task: Literal["classes", "tags", "number"] | None = None
+    """Set once the labels are in their final form."""
     zone: str | None = None
     """If `start` and `end` count from 1970: "UTC", or "" for a clock that names no zone."""
     raw: Callable[[np.ndarray], np.ndarray] | None = None

@@ -54,7 +54,7 @@ class InputSpec:
     background: float = 1.0
     """Images: the grey that transparency is laid over."""
     levels: tuple[tuple[float, ...], ...] = field(default=(), compare=False, repr=False)
-    """Sensors: for each channel, the low, middle and high size of its sensor's values in a window."""
+    """Sensors: quantiles of the size of each sensor's windows, at its first channel. Other units show against them."""
     paces: tuple[float, ...] = field(default=(), compare=False, repr=False)
     """Sensors: the seconds between each channel's values, if some come only on every few rows."""
     reading: Reading = field(default=Reading(), compare=False, repr=False)
@@ -70,7 +70,8 @@ class InputSpec:
     def from_json(cls, stored: dict[str, Any]) -> "InputSpec":
         try:
             parts = {key: _as_tuples(value) for key, value in stored.items()}
-            spec = cls(**parts | {"reading": Reading(**stored.get("reading", {}))})
+            parts["reading"] = Reading(**stored.get("reading", {}))
+            spec = cls(**parts)
             sound = (
                 spec.kind in KIND_NAMES
                 and all(isinstance(side, int) and side > 0 for side in spec.shape)

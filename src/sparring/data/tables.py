@@ -1,168 +1,257 @@
-"""Reading a delimited or Parquet file as named columns."""
+"""Opening any table (delimited text, Parquet, XLSX, JSON Lines) as named columns that come in blocks."""
 
-import csv
-import io
 import re
+import statistics
 import unicodedata
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
+from sparring.data import records
+from sparring.data.delimited import DELIMITERS, Dialect, Rows, as_utf8, find_delimiter, split, whole_lines
 from sparring.data.files import is_parquet
-from sparring.data.report import some
+from sparring.data.notes import Notes
+from sparring.data.parallel import in_order
 from sparring.errors import SparringError
+from sparring.settings import Reading
 
-MAX_COLUMNS = 4096
-MAX_GIGABYTES = 4
-HEAD_BYTES = 1 << 20
-HEAD_LINES = 200
-SNIFFED_LINES = 12
-# What Windows and spreadsheets write. Given rarer ones too, the detector misreads a lone µ or °.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250", "cp1251", "cp1252"]
-ENCODINGS += ["cp932", "cp949", "gb18030", "big5"]
+Columns = dict[str, pa.ChunkedArray]
 
-LABEL_COLUMNS = ("label", "labels", "finelabel", "class", "category", "target")
-
-Rows = list[list[str]]
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+MOST_COLUMNS = 32_768
+FIRST_BLOCK, BLOCK = 1 << 20, 1 << 22
+HEAD_LINES = 600
+_HEAD_BYTES = 1 << 18
+_PARQUET_ROWS = 1 << 16
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_FENCE = re.compile(rb"\A```\w*(?=\n)|(?<=\n)```\s*\Z")
 
 
 class Header(NamedTuple):
     names: list[str]
     first_row: int
     """Where the data starts, among the rows that were looked at."""
+    row: int | None = None
+    """The row that holds the names."""
+    units: tuple[str, ...] = ()
 
 
-def name_key(name: str) -> str:
-    """What is left of a column name when case, spacing and punctuation do not count."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+FindHeader = Callable[[Rows], Header]
 
 
-def find_column(names: Iterable[str], wanted: str) -> str:
-    names = list(names)
-    found = [name for name in names if name == wanted] or [n for n in names if name_key(n) == name_key(wanted)]
-    if not found:
-        raise SparringError(f"there is no column {wanted}; the columns are {some(names, 12)}")
-    return found[0]
+@dataclass(frozen=True)
+class Table:
+    sample: Columns
+    """The first block. The cells of delimited text are text, so that nothing is guessed yet."""
+    rest: Callable[..., Iterator[Columns]]
+    """The other blocks, once. It takes the types that columns are expected to have, a decimal mark and threads."""
+    above: Rows = field(default_factory=list)
+    """The rows above the data."""
+    units: dict[str, str] = field(default_factory=dict)
+    found: Reading = field(default_factory=Reading)
+
+    def whole(self) -> Columns:
+        blocks = [self.sample, *self.rest({})]
+        return {
+            name: pa.chunked_array([c for block in blocks for c in block[name].chunks], cells.type)
+            for name, cells in self.sample.items()
+        }
 
 
-def usual_column(names: Iterable[str], keys: Iterable[str]) -> str | None:
-    """The name that fits the earliest of these `name_key`s."""
-    by_key = {name_key(str(name)): name for name in names}
-    return next((by_key[key] for key in keys if key in by_key), None)
-
-
-def read_columns(path: Path, find_header: Callable[[Rows], Header], delimiters: str) -> dict[str, pa.ChunkedArray]:
-    """The columns by name. Those of a delimited file are text, so that nothing is guessed yet."""
-    check_file(path)
+def open_table(path: Path, find_header: FindHeader, reading: Reading, notes: Notes, prose: bool = False) -> Table:
+    """A table of `prose` is never cut at spaces, and comes as one block."""
     if is_parquet(path):
-        import pyarrow.parquet as pq
+        return _parquet(path)
+    blocks, made_here = text_blocks(path, notes, prose)
+    if path.suffix.lower() in JSON_SUFFIXES:
+        return parse_table(blocks, first_row_header, Reading(delimiter=","), notes, shown=False)
+    reading = replace(reading, delimiter=",") if made_here else reading
+    return parse_table(blocks, find_header, reading, notes, DELIMITERS[:-1] if prose else DELIMITERS, not made_here)
 
-        with pq.ParquetFile(path) as file:
-            _check_width(len(file.schema_arrow))
-            table = file.read()
-        return _named(table.column_names, table.columns)
-    content = path.read_bytes()
-    content = (content if content.isascii() else content.decode(encoding_of(content)).encode()).replace(
-        b"\0", b""
-    )  # loggers that lose power leave NULs
-    lines = content[:HEAD_BYTES].splitlines(keepends=True)[:HEAD_LINES]
-    if len(content) > HEAD_BYTES and len(lines) < HEAD_LINES:
-        lines.pop()
-    texts = [line.decode() for line in lines]
-    if not any(text.strip() for text in texts):
-        raise SparringError("the file is empty" if len(content) <= HEAD_BYTES else "its first line is too long")
-    delimiter = _delimiter(texts, delimiters)
-    reader = csv.reader((text.strip(" \r\n") for text in texts), delimiter=delimiter, skipinitialspace=True)
+
+def text_blocks(path: Path, notes: Notes, prose: bool = False) -> tuple[Iterator[bytes], bool]:
+    """Whole lines of UTF-8, and whether they are CSV that stands for another format."""
+    suffix = path.suffix.lower()
+    if suffix == ".xls":
+        raise SparringError("the old Excel format is not supported; save it as XLSX or CSV")
+    if suffix in (".xlsx", ".xlsm"):
+        return records.from_workbook(path, notes), True
+    blocks = _lines_of(path, notes, prose)
+    return (records.from_json(blocks, notes), True) if suffix in JSON_SUFFIXES else (blocks, False)
+
+
+def _lines_of(path: Path, notes: Notes, prose: bool) -> Iterator[bytes]:
+    encodings: list[str] = []
+    with path.open("rb") as file:
+        raw = chain([file.read(FIRST_BLOCK)], iter(partial(file.read, BLOCK), b""))
+        blocks = whole_lines(as_utf8(raw, encodings, prose))
+        if prose or path.stat().st_size <= FIRST_BLOCK:
+            yield _FENCE.sub(b"", whole) if (whole := b"".join(blocks)).startswith(b"```") else whole
+        yield from blocks
+    if prose and encodings and not encodings[0].startswith("utf"):
+        notes.note(f"Not UTF-8, so read as {encodings[0]}; if accents look wrong, save as UTF-8", path.name)
+
+
+def first_row_header(rows: Rows) -> Header:
+    return Header(rows[0], 1, 0)
+
+
+def numbered(width: int) -> list[str]:
+    """The names of columns that have none."""
+    return [str(column + 1) for column in range(width)]
+
+
+def head_lines(block: bytes, count: int = HEAD_LINES) -> list[str]:
+    end = block.find(b"\n", _HEAD_BYTES) + 1 or len(block)
+    lines = block[:end].split(b"\n", count)[:-1]
+    return [line.decode() for line in (lines if len(lines) > 8 else block.split(b"\n", 9)[:-1])]
+
+
+def delimiter_of(lines: list[str], reading: Reading, candidates: str) -> str:
+    if reading.delimiter is None:
+        stated = re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "))  # as Excel reads it
+        return stated[1] if stated else find_delimiter(lines, candidates)
+    delimiter = _NAMED_DELIMITERS.get(reading.delimiter, reading.delimiter)
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise SparringError(f"--delimiter is one character, or tab or space, not {delimiter!r}")
+    return delimiter
+
+
+def parse_table(
+    blocks: Iterator[bytes],
+    find_header: FindHeader,
+    reading: Reading,
+    notes: Notes,
+    delimiters: str = DELIMITERS,
+    shown: bool = True,
+) -> Table:
+    """`blocks` are whole lines of UTF-8. The header and the delimiter count as found only if they are to be `shown`."""
+    first = next(blocks, b"")
+    lines = head_lines(first, HEAD_LINES + (reading.header_row or 0))
+    if not any(line.strip() for line in lines):
+        raise SparringError("the file is empty")
+    if shown and " " in delimiters and records.holds_pairs(lines):
+        pairs = records.from_pairs(chain([first], blocks), notes)
+        return parse_table(pairs, first_row_header, Reading(delimiter=","), notes, shown=False)
+    if shown and " " in delimiters and records.has_arrival_times(lines):
+        blocks = records.with_arrival_column(
+            chain([first], blocks), lines, partial(find_delimiter, candidates=delimiters)
+        )
+        lines = head_lines(first := next(blocks))
+    delimiter = delimiter_of(lines, reading, delimiters)
+    rows, starts = _head_rows(lines, delimiter)
+    if (widest := max(map(len, rows))) > MOST_COLUMNS:
+        raise SparringError(f"it has {widest:,} columns; the limit is {MOST_COLUMNS:,}")
+    header = find_header(rows) if reading.header_row is None else _stated_header(rows, starts, reading, find_header)
+    widths = [len(row) for row in rows[header.first_row :] if any(row)]
+    if not widths:
+        raise SparringError("it has no rows below its header")
+    names = _distinct(header.names)
+    dialect = Dialect(delimiter, min(statistics.mode(widths), len(names)), len(names))
+    if not any(any(row[len(names) :]) for row in rows[header.first_row :]):
+        dialect = replace(dialect, width=statistics.mode(widths))
+
+    def parse(types: Mapping[str, pa.DataType], decimal: str, block: bytes) -> Columns:
+        by_position = {position: types[name] for position, name in enumerate(names) if name in types}
+        columns, damaged = dialect.parse(block, by_position, decimal)
+        if damaged:
+            notes.note("Left out damaged lines", *damaged[:4])
+        return dict(zip(names, columns, strict=True))
+
+    def rest(types: Mapping[str, pa.DataType], decimal: str = ".", threads: int = 1) -> Iterator[Columns]:
+        work = partial(parse, types, decimal)
+        return in_order(work, blocks, threads) if threads > 1 else map(work, blocks)
+
+    offset = sum(len(line.encode()) + 1 for line in lines[: starts[header.first_row]])
+    found = Reading(
+        header_row=0 if header.row is None else starts[header.row] + 1,
+        delimiter={"\t": "tab", " ": "space"}.get(delimiter, delimiter) if len(names) > 1 else None,
+    )
+    units = dict(zip(names, header.units, strict=False))
+    return Table(parse({}, ".", first[offset:]), rest, rows[: header.first_row], units, found if shown else Reading())
+
+
+def read_cells(path: Path, reading: Reading) -> Rows:
+    """Every row as text, with no decision about a header. For tables that are small beside their data."""
+    if is_parquet(path):
+        columns = _parquet(path).whole()
+        cells = zip(*(column.to_pylist() for column in columns.values()), strict=True)
+        return [list(columns), *([_as_cell(cell) for cell in row] for row in cells)]
+    blocks, made_here = text_blocks(path, Notes())
+    lines = b"".join(blocks).decode().split("\n")[:-1]
+    if not any(line.strip() for line in lines):
+        raise SparringError("the file is empty")
+    rows = _head_rows(lines, "," if made_here else delimiter_of(lines[:HEAD_LINES], reading, DELIMITERS[:-1]))[0]
+    if any(cell.count("\n") > 50 for row in rows for cell in row) or (
+        rows[-1] and "\n" in rows[-1][-1] and "".join(lines).count('"') % 2
+    ):
+        raise SparringError("a quote is left open")
+    width = max(map(len, rows))
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _as_cell(value: object) -> str:
+    if isinstance(value, list):
+        return ";".join(map(str, value)) or ";"
+    return "" if value is None else str(value).strip()
+
+
+def _head_rows(lines: list[str], delimiter: str) -> tuple[Rows, list[int]]:
+    """The rows, and the line on which each starts."""
+    lone_quotes = delimiter == "\t" and len({line.count("\t") for line in lines if line.count('"') % 2}) == 1
+    reader = split(
+        (line.replace("\t", " ") for line in lines) if delimiter == " " else lines, delimiter, not lone_quotes
+    )
     rows, starts = [], [0]
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append([cell.strip(' "') for cell in row] if lone_quotes else list(map(str.strip, row)))
         starts.append(reader.line_num)
-    _check_width(max(map(len, rows)))
-    names, first_row = find_header(rows)
-    if not any(map(any, rows[first_row:])):
-        raise SparringError("it has no rows below its header")
-    width = max(len(names), *map(len, rows[first_row:]))
-    cells = _parse(content, lines[: starts[first_row]], delimiter, width)
-    for row in rows[first_row:]:
-        if any(row[len(names) :]):
-            raise SparringError(f"its header has {len(names)} columns, but this row has more: {some(row, 12)}")
-    return _named(names, cells[: len(names)])
+    return rows, starts
 
 
-def check_file(path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        raise SparringError("a spreadsheet is not supported; save it as CSV")
-    if path.stat().st_size > MAX_GIGABYTES * 10**9:
-        raise SparringError(f"it is larger than the limit of {MAX_GIGABYTES} GB for one table; split it")
+def _stated_header(rows: Rows, starts: list[int], reading: Reading, find_header: FindHeader) -> Header:
+    line = (reading.header_row or 0) - 1
+    if line >= 0 and line not in starts[:-1]:
+        raise SparringError(f"--header-row {reading.header_row}: no row starts on that line")
+    row = starts.index(line) if line >= 0 else None
+    try:
+        guess = find_header(rows)
+    except SparringError:
+        guess = Header([], 0)
+    if guess.names and guess.row == row:  # with its units, and without the settings above it
+        return guess
+    if row is None:
+        return Header(numbered(max(map(len, rows))), guess.first_row if guess.row else 0)
+    return Header(rows[row], row + 1, row)
 
 
-def _check_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise SparringError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+def _distinct(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    result = []
+    for position, name in enumerate(names, start=1):
+        name = " ".join(unicodedata.normalize("NFC", name).split()) or f"unnamed {position}"
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return result
 
 
-def encoding_of(content: bytes, any_script: bool = False) -> str:
-    """Prose gives the detector enough to choose among all encodings."""
-    if content.isascii() and b"\0" not in content[:2]:
-        return "ascii"
-    import chardet
+def _parquet(path: Path) -> Table:
+    import pyarrow.parquet as pq
 
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=None if any_script else ENCODINGS)
-    if encoding["encoding"] is None:
-        raise SparringError("it is not a text file")
-    return encoding["encoding"].lower()
+    def blocks() -> Iterator[Columns]:
+        with pq.ParquetFile(path) as file:
+            if not file.metadata.num_rows:
+                raise SparringError("it has no rows")
+            for batch in file.iter_batches(_PARQUET_ROWS):
+                table = pa.Table.from_batches([batch]).flatten()
+                plain = (c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns)
+                yield dict(zip(_distinct(table.column_names), plain, strict=True))
 
-
-def _delimiter(lines: list[str], delimiters: str) -> str:
-    import clevercsv
-
-    # The last lines are data, whatever titles the file starts with.
-    filled = (line.strip(" \r\n") for line in reversed(lines) if re.search(r"\w", line))
-    sample = "\n".join(line[:2000] for line in islice(filled, SNIFFED_LINES))
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(delimiters))
-    return (dialect and dialect.delimiter) or ","
-
-
-def _parse(content: bytes, skipped: list[bytes], delimiter: str, width: int) -> list[pa.ChunkedArray]:
-    names = [str(column) for column in range(width)]
-    offset = sum(map(len, skipped))
-    if delimiter != " " and b'%s "' % delimiter.encode() not in content[:HEAD_BYTES]:
-        try:
-            return pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(content)[offset:]),
-                pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in content),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-                ),
-            ).columns
-        except pa.ArrowInvalid:
-            pass
-    # Arrow is several times faster, but only pandas reads short rows and columns lined up with spaces.
-    frame = pd.read_csv(
-        io.BytesIO(b"\n" * len(skipped) + content[offset:]),  # keeps the line numbers in its errors right
-        sep=r"\s+" if delimiter == " " else delimiter,
-        names=names,
-        index_col=False,
-        dtype=str,
-        keep_default_na=False,
-        na_values=[""],
-        skipinitialspace=True,
-    )
-    return [pa.chunked_array(pa.table({name: frame[name]})[name].cast(pa.string())) for name in names]
-
-
-def _named(names: list[str], columns: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    named = {}
-    for position, (name, column) in enumerate(zip(names, columns, strict=True), start=1):
-        name = unicodedata.normalize("NFC", name).strip()
-        if name in named:
-            raise SparringError(f"two columns are called {name}")
-        if name or column.null_count < len(column):
-            named[name or f"unnamed {position}"] = column
-    return named
+    each = blocks()
+    return Table(next(each), lambda *_: each)

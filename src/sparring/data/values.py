@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from sparring.errors import SparringError
+
 NO_LABEL = {"", "nan", "n/a", "#n/a", "<na>"}
 WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]*)[.,]0")
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u200b\ufeff]")  # with terminals' colour codes
 
 # The share of a signal's power that resampling may discard without a note.
 MUCH_LOST = 0.25
@@ -18,6 +21,10 @@ MUCH_LOST = 0.25
 LARGEST = 1e30
 
 CHUNK_BYTES = 1 << 24
+
+
+class Unclear(SparringError):
+    """Two readings are likely. The message names the flag for each."""
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:
@@ -42,10 +49,14 @@ def extremes(values: np.ndarray) -> tuple[float, float, bool]:
 def as_text(value: Any) -> str | None:
     """One spelling for a class or a group, however a file stores it."""
     text = value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
-    text = unicodedata.normalize("NFC", text).strip()
+    text = unicodedata.normalize("NFC", text if text.isprintable() else _CONTROL.sub(_as_space, text)).strip()
     if whole := WHOLE_DECIMAL.fullmatch(text):  # a column with empty cells is often saved as floats
         return whole[1]
     return None if value is None or text.casefold() in NO_LABEL else text
+
+
+def _as_space(control: re.Match[str]) -> str:
+    return " " if control[0].isspace() else ""
 
 
 def joined(tags: Iterable[Any]) -> str | None:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.data.sensors.front_end import window_of
-from sparring.data.sensors.spectrograms import SensorSpectrograms
+from sparring.data.sensors.spectrograms import spectrograms
 from sparring.modalities.image import Images
 from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Published
 from sparring.modalities.signal import Signal
@@ -17,6 +17,11 @@ from sparring.views.priors import drifting_noise
 # Without it, long runs learn to match the fine detail that overlapping crops share. It is steered
 # because on smooth series that detail is the signal.
 _NOISE = stage("relative_noise", budget=0.5, steering={"target": 0.05, "lowest": 0.01, "highest": 1.5})
+
+
+class _Spectrograms(nn.Module):
+    def forward(self, windows: Tensor) -> Tensor:
+        return spectrograms(windows, torch)
 
 
 class Series(Signal):
@@ -51,7 +56,7 @@ class Series(Signal):
         return [STANDARDISE, self._crop(), *self.named_views("scaling", "time-mask", "jitter")]
 
     def front_end(self) -> nn.Module:
-        return SensorSpectrograms() if self.spec.paper else nn.Identity()
+        return _Spectrograms() if self.spec.paper else nn.Identity()
 
     def front_end_example(self, count: int) -> Tensor:
         noise = drifting_noise(torch.empty(count, self.spec.shape[0], window_of(self.spec)))

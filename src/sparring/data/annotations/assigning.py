@@ -7,9 +7,9 @@ from sparring.data.annotations.listing import Listing, label_columns
 from sparring.data.annotations.matching import WINDOW_ID, Names, only, path_key
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import span_columns
+from sparring.data.column_names import find_column, name_key
 from sparring.data.folders import pattern_values, read_paths
 from sparring.data.request import Request
-from sparring.data.tables import find_column, name_key
 from sparring.data.values import as_text
 from sparring.errors import SparringError
 

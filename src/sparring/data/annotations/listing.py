@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 from itertools import takewhile
-from pathlib import Path
 
 from sparring.data.annotations.matching import WINDOW_ID
 from sparring.data.annotations.records import JSON_SUFFIXES, flat_rows, read_records
 from sparring.data.annotations.spans import is_time, span_role
+from sparring.data.column_names import LABEL_COLUMNS, find_column, name_key
 from sparring.data.files import is_parquet
 from sparring.data.formats import FORMAT_OF, File
 from sparring.data.formulas import unescape
 from sparring.data.notes import some
-from sparring.data.tables import LABEL_COLUMNS, Header, find_column, name_key, read_columns
+from sparring.data.tables import read_cells
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
@@ -56,14 +56,6 @@ def read_listing(file: File, stems: set[str], reading: Reading, asked: bool) -> 
     rows = [row for record in records for row in flat_rows(record)]
     names = dict.fromkeys(name for row in rows for name in row)
     return Listing(file, {name: [row.get(name, "") for row in rows] for name in names}, asked)
-
-
-def read_cells(path: Path, reading: Reading) -> list[list[str]]:
-    found = read_columns(path, lambda rows: Header([str(n) for n in range(max(map(len, rows)))], 0), ",;\t")
-    rows = [
-        [str(cell or "").strip() for cell in row] for row in zip(*(c.to_pylist() for c in found.values()), strict=True)
-    ]
-    return [list(found), *rows] if is_parquet(path) else rows
 
 
 def _columns(rows: list[list[str]], stems: set[str], reading: Reading) -> Columns:

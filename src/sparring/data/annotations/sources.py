@@ -13,11 +13,11 @@ from sparring.data.annotations.listing import FILE_COLUMNS, Listing, read_listin
 from sparring.data.annotations.matching import WINDOW_ID, Match, Names, path_key
 from sparring.data.annotations.records import JSON_SUFFIXES
 from sparring.data.annotations.spans import is_time
+from sparring.data.column_names import find_column, name_key
 from sparring.data.files import PAPERWORK
 from sparring.data.formats import CLUTTER, FORMAT_OF, File
 from sparring.data.notes import some
 from sparring.data.request import Request
-from sparring.data.tables import find_column, name_key
 from sparring.errors import SparringError
 
 METADATA = re.compile(r"(.*/)?(metadata\.(csv|jsonl|parquet)|info\.labels)", re.IGNORECASE)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sparring.data.column_names import find_column
 from sparring.data.notes import some
-from sparring.data.tables import find_column
 from sparring.errors import SparringError
 from sparring.settings import Reading
 

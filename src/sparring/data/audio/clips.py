@@ -15,9 +15,9 @@ from sparring.data.audio.inputs import read_clip
 from sparring.data.audio.windowing import as_block, mono
 from sparring.data.cache import Writer
 from sparring.data.draws import some_of
+from sparring.data.ids import span_ids
 from sparring.data.parallel import THREADS, decode_each, survey
 from sparring.data.request import Decoded, Request
-from sparring.data.samples import span_ids
 from sparring.data.spec import InputSpec
 from sparring.errors import SparringError
 

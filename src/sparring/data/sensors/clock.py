@@ -1,123 +1,275 @@
-"""A time column to seconds."""
+"""Which columns are a recording's clock, and the seconds that it shows."""
 
-import re
-import warnings
-from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sparring.data.report import Report
-from sparring.data.sensors.names import time_unit
-from sparring.data.sensors.numbers import as_numbers, is_text
+from sparring.data import dates
+from sparring.data.column_names import column_called, find_column, listed, usual_column
+from sparring.data.notes import Notes
+from sparring.data.numbers import Numbers, is_text
+from sparring.data.sensors.names import TIME_UNITS, hints_at_time, is_only_time, time_unit
+from sparring.data.tables import Columns
+from sparring.data.values import Unclear
 from sparring.errors import SparringError
+from sparring.settings import DateOrder, Reading, TimeUnit
 
+NO_COLUMN = "none"
 EPOCH_SECONDS = (0.9e9, 4.2e9)  # the years 1998 to 2103
-UNIT_NAMES = {1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds", 86400.0: "spreadsheet days"}
-TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(:\d\d)?([.,:]\d+)?")
-DAY = 86400.0
+_SPREADSHEET_1970 = 25_569
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_UNITS: dict[TimeUnit, float] = {name: TIME_UNITS[name] for name in get_args(TimeUnit)}
+_SMALL_UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
 
 
-class Clock(NamedTuple):
-    """Kept in two parts, since a float of epoch seconds is too coarse for fast sensors."""
+@dataclass
+class Clock:
+    """Seconds count from `origin`, since a float of seconds since 1970 is too coarse for fast sensors."""
 
-    origin: float
-    seconds: np.ndarray
-    """Since the origin; NaN where a row has no time."""
+    columns: list[str]
+    numbers: Numbers
+    written: bool = False
+    """Whether the columns hold dates or times of day rather than a count."""
+    order: DateOrder = "day-first"
+    unit: TimeUnit = "us"
+    origin: float = 0.0
+    zone: str | None = None
+    """If `origin` counts from 1970: "UTC", or "" for a clock that names no zone."""
+    first: float = 0.0
+    written_dates: set[str] = field(default_factory=set)
+    """The dates seen so far that could be written either way."""
+    _latest: float = 0.0
 
+    def ticks(self, block: Columns) -> dates.Stamps:
+        """In the clock's own unit."""
+        if not self.written:
+            return dates.Stamps(self.numbers.of(self.columns[0], block[self.columns[0]]))
+        if len(self.columns) > 2:
+            parts = {
+                unit: self.numbers.of(name, block[name]) for unit, name in zip(_CALENDAR, self.columns, strict=False)
+            }
+            times = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
+            return dates.read_stamps(pa.chunked_array([pa.array(times)]), self.order)
+        first, *others = (dates.read_stamps(block[name], self.order) for name in self.columns)
+        self.written_dates.update(first.dates)
+        return first._replace(micros=sum((other.micros for other in others), first.micros))
 
-def read_clock(cells: pa.ChunkedArray, name: str, report: Report) -> Clock:
-    if is_text(cells) and _first(cells).isdigit():
-        with suppress(pa.ArrowInvalid):
-            cells = cells.cast(pa.int64())
-    if pa.types.is_integer(cells.type) and cells.null_count < len(cells):
-        cells = cells.cast(pa.int64())
-        first = cells.drop_null()[0].as_py()
-        return _scaled(first, pc.subtract(cells, first).cast(pa.float64(), safe=False).to_numpy(), name, report)
-    numbers = as_numbers(cells, name, report)
-    if numbers is None:
-        return _dated(cells, name)
-    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    first = float(numbers[np.isfinite(numbers).argmax()])
-    return _scaled(first, numbers - first, name, report)
-
-
-def is_time_of_day(cells: pa.ChunkedArray) -> bool:
-    return is_text(cells) and bool(TIME_OF_DAY.fullmatch(_first(cells)))
-
-
-def looks_dated(cells: pa.ChunkedArray) -> bool:
-    if not is_text(cells):
-        return bool(pa.types.is_temporal(cells.type))
-    return is_time_of_day(cells) or bool(re.match(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b", _first(cells)))
-
-
-def _first(cells: pa.ChunkedArray) -> str:
-    return next((str(cell).strip() for cell in cells if cell.is_valid), "")
-
-
-def _scaled(first: float, offsets: np.ndarray, name: str, report: Report) -> Clock:
-    epochs = [unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if EPOCH_SECONDS[0] < first * unit < EPOCH_SECONDS[1]]
-    steps = np.diff(np.sort(offsets[:1_000_000]))
-    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
-    unit = time_unit(name)
-    # A counter of nanoseconds since boot passes through the epoch's range too, but with absurd steps.
-    if unit is None and epochs and (step * epochs[0] <= 900 or round(step * epochs[0]) % 3600 == 0):
-        unit = epochs[0]
-    if unit is None:
-        unit = _unit_by_step(first, step)
-        if unit != 1:
-            report.note(
-                f"Time without a unit is taken as {UNIT_NAMES[unit]} (to set it, use a name like time_s)",
-                name,
+    def seconds(self, block: Columns) -> np.ndarray:
+        """Blocks come in order. NaN is no time."""
+        stamps = self.ticks(block)
+        seconds = (stamps.micros - self.first) * _UNITS[self.unit]
+        known = np.isfinite(seconds)
+        if self.written and (odd := block[self.columns[-1]].filter(~known).drop_null()).length() > len(known) / 100 + 2:
+            raise SparringError(f"column {self.columns[-1]} holds values that are not times, such as {odd[0]}")
+        if stamps.cycle and known.any():  # past midnight
+            steps = np.diff(seconds[known], prepend=self._latest)
+            seconds[known] -= stamps.cycle * np.cumsum(
+                np.where(steps < -0.9 * stamps.cycle, np.round(steps / stamps.cycle), 0)
             )
-    return Clock(first * unit, offsets * unit)
+            self._latest = seconds[known][-1]
+        return seconds.round(3) if self.unit == "days" else seconds
 
 
-def _unit_by_step(first: float, step: float) -> float:
-    if 30_000 < first < 60_000 and 0 < step < 1e-4:
-        return DAY
-    if step < 2 or (step % 60 == 0 and step <= 3600):
-        return 1.0
-    return 1e-3 if step <= 1000 else 1e-6 if step < 500_000 else 1e-9
+@dataclass(frozen=True)
+class Hints:
+    """What is known beside the values."""
+
+    reading: Reading
+    remembered: Reading
+    units: dict[str, str]
+    rates: tuple[float, ...]
+    """Rates that the data is likely to have: the one stated, and the model's."""
+    order: DateOrder | None
+    """For dates that do not show theirs."""
+    channels: tuple[str, ...]
+    """Columns that are known to be measurements."""
 
 
-def _dated(cells: pa.ChunkedArray, name: str) -> Clock:
-    if pa.types.is_time(cells.type) or pa.types.is_dictionary(cells.type):
-        cells = cells.cast(pa.string())
-    if is_text(cells):
-        # Some loggers write a comma or a third colon before the fraction.
-        cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"(:\d\d:\d\d)[,:](\d)", r"\1.\2")
-    column = cells.to_pandas()
-    if is_time_of_day(cells):
-        hours = "00:" if _first(cells).count(":") == 1 and "." in _first(cells) else ""
-        padded = hours + column + (":00" if not hours and _first(cells).count(":") == 1 else "")
-        times = pd.to_timedelta(padded, errors="coerce")
-    else:
-        times = _parse_dates(column) if is_text(cells) else column
-    if not pd.api.types.is_timedelta64_dtype(times):
-        times = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")
-    failed = column[times.isna() & column.notna() & (column != "")]
-    if times.isna().all() or len(failed) > max(len(column) // 100, 1):
-        example = f", such as {failed.iloc[0]!r}" if len(failed) else ""
-        raise SparringError(f"column {name} holds values that are not times{example}")
-    first = times.dropna().iloc[0]
-    seconds = ((times - first) / pd.Timedelta(seconds=1)).to_numpy(np.float64, copy=True)
-    if is_time_of_day(cells):
-        known = ~np.isnan(seconds)
-        seconds[known] += DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -0.9 * DAY)  # past midnight
-    return Clock(first.total_seconds(), seconds)
+def find_clock(sample: Columns, numbers: Numbers, hints: Hints, notes: Notes) -> tuple[Clock | None, set[str]]:
+    """The finest clock, and all columns that tell the time."""
+    measured = {column_called(sample, name) for name in hints.channels}
+    clocks = _candidates({name: cells for name, cells in sample.items() if name not in measured}, numbers, hints)
+    taken = {name for clock in clocks for name in clock.columns}
+    if chosen := _chosen(sample, hints):
+        written = len(chosen) > 1 or chosen[0] not in numbers.names or any(_parts_in(chosen[0], sample[chosen[0]]))
+        clocks, taken = [Clock(chosen, numbers, written)], taken | set(chosen)
+    if (hints.reading.time_column or hints.remembered.time_column) == NO_COLUMN:
+        return None, taken
+    running = []
+    for clock in clocks:
+        stamps = clock.ticks(sample)
+        if clock.written_dates:
+            clock.order = (
+                hints.reading.date_order or dates.order_shown(clock.written_dates) or hints.order or "day-first"
+            )
+            stamps = stamps if clock.order == "day-first" else clock.ticks(sample)
+        known = stamps.micros[np.isfinite(stamps.micros)]
+        if len(known) > 1 and known.min() < known.max():
+            clock.first, clock.origin = known[0], known[0] / dates.MICRO
+            clock.zone = (
+                ("UTC" if stamps.zoned else "") if clock.written and known.max() > 2 * dates.DAY * dates.MICRO else None
+            )
+            running.append((round(float(np.mean(np.diff(known) != 0)), 1), _is_dated(clock), clock, known))
+    if not running:
+        if chosen and hints.reading.time_column:
+            raise SparringError(f"--time-column {chosen[0]}: its values are not times, or never change")
+        if taken:
+            notes.note("Time columns that never change are ignored", *sorted(taken))
+        return None, taken
+    _, _, best, known = max(running, key=lambda each: each[:2])
+    if not best.written and not _set_unit(best, known, hints, notes):
+        return None, taken
+    for _, is_dated, other, ticks in running:
+        if best.zone is None and is_dated and (other.written or _set_unit(other, ticks, hints, notes)):
+            best.origin, best.zone, best.written_dates, best.order = (
+                other.origin,
+                other.zone,
+                other.written_dates,
+                other.order,
+            )
+    return best, taken
 
 
-def _parse_dates(column: pd.Series) -> pd.Series:
-    if re.match(r"\d{4}-\d\d-\d\d", str(column.dropna().iloc[0])):
-        return pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
-    with warnings.catch_warnings(action="ignore"):
-        readings = [pd.to_datetime(column, dayfirst=first, utc=True, errors="coerce") for first in (False, True)]
-    if re.match(r"\d{4}", str(column.dropna().iloc[0])):
-        return readings[0]
-    # Day and month swapped would turn each midnight into a jump of a month, so the tighter reading is right.
-    return min(readings, key=lambda times: (times.isna().sum(), times.max() - times.min()))
+def _chosen(sample: Columns, hints: Hints) -> list[str]:
+    asked, remembered = hints.reading.time_column, hints.remembered.time_column
+    if asked:
+        return [] if asked == NO_COLUMN else [find_column(sample, name) for name in listed(sample, asked)]
+    found = [column_called(sample, name) for name in listed(sample, remembered or ())]
+    return [name for name in found if name and sample[name].null_count < len(sample[name])] if all(found) else []
+
+
+def _is_dated(clock: Clock) -> bool:
+    return clock.zone is not None if clock.written else _epoch_unit(clock.first) is not None
+
+
+def _candidates(sample: Columns, numbers: Numbers, hints: Hints) -> list[Clock]:
+    parts = {name: _parts_in(name, cells) for name, cells in sample.items()}
+    days = [name for name in sample if parts[name] == (True, False)]
+    clocks = [Clock([*days[: not parts[name][0]], name], numbers, True) for name in sample if any(parts[name])]
+    calendar = [usual_column(numbers.names, [unit]) for unit in _CALENDAR]
+    if all(calendar[:3]):
+        clocks.append(Clock([name for name in calendar[: [*calendar, None].index(None)] if name], numbers, True))
+    counts = [name for name in numbers.names if name in sample and not any(parts[name])]
+    leading = not clocks and not any(map(hints_at_time, counts))
+    for position, name in enumerate(counts):
+        first = leading and (position == 0 or (position < 3 and name.isdigit()))
+        if hints_at_time(name) or first or _is_large(sample[name]):
+            values = numbers.of(name, sample[name])
+            if _runs_like_a_clock(name, values[np.isfinite(values)], first, hints):
+                clocks.append(Clock([name], numbers))
+    return clocks
+
+
+def _parts_in(name: str, cells: pa.ChunkedArray) -> tuple[bool, bool]:
+    """Whether a column holds dates, and whether times of day."""
+    if not is_text(cells):
+        kind = cells.type
+        return pa.types.is_date(kind) or pa.types.is_timestamp(kind), pa.types.is_temporal(
+            kind
+        ) and not pa.types.is_date(kind)
+    known = cells.drop_null() if cells.null_count else cells
+    some = [known[row].as_py().strip() for row in range(0, len(known), len(known) // 4 + 1)]
+    if len(some) > 2 and hints_at_time(name) and all(dates.COMPACT_DATE.fullmatch(cell) for cell in some):
+        return True, False
+    found = [dates.parts_in(cell) for cell in some if len(cell) < 80]
+    mostly = 2 * sum(map(any, found)) > len(some)
+    return mostly and any(date for date, _ in found), mostly and any(time for _, time in found)
+
+
+def _is_large(cells: pa.ChunkedArray) -> bool:
+    first = str(next(iter(cells[:64].drop_null()), "")).strip()
+    return first[:9].isdigit() and len(first) >= 9
+
+
+def _runs_like_a_clock(name: str, values: np.ndarray, comes_first: bool, hints: Hints) -> bool:
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    if not len(moves):
+        return is_only_time(name) or (hints_at_time(name) and len(values) > 0 and values[0] > 1e8)
+    one_way = max(np.mean(moves > 0), np.mean(moves < 0))
+    if is_only_time(name):
+        if (
+            one_way > 0.75
+            or _epoch_unit(values[0])
+            or _is_steady(np.diff(np.unique(values)))
+            or hints.reading.group_column
+        ):
+            return True
+        if not hints.reading.time_column:
+            raise Unclear(
+                f"column {name} does not run like a clock. Give --time-column {name} if it is one, "
+                "or else --time-column none"
+            )
+        return False
+    rising = np.mean(moves > 0) >= 0.98
+    if hints_at_time(name):
+        return bool(one_way >= 0.98 and (_is_steady(np.abs(moves)) or (rising and len(moves) > len(steps) / 2)))
+    if np.mean(moves == 1) > 0.9 and not _epoch_unit(values[0]):
+        return False  # a row counter
+    stamps = _epoch_unit(values[0]) and (values[0] > 1e11 or np.median(moves) <= 1)
+    steady = len(moves) > 0.9 * len(steps) and _is_steady(moves) and (comes_first or values[0] >= 1e8)
+    return bool(rising and (stamps or steady))
+
+
+def _is_steady(steps: np.ndarray) -> bool:
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.3) > 0.8)
+
+
+def _epoch_unit(value: float) -> TimeUnit | None:
+    return next((unit for unit in _SMALL_UNITS if EPOCH_SECONDS[0] < value * _UNITS[unit] < EPOCH_SECONDS[1]), None)
+
+
+def _set_unit(clock: Clock, ticks: np.ndarray, hints: Hints, notes: Notes) -> bool:
+    """False if the column only counts rows, whose rate is known."""
+    name, first = clock.columns[0], clock.first
+    steps = np.diff(np.unique(ticks))
+    step = float(np.median(steps))
+    stated = time_unit(name) or time_unit(hints.units.get(name, ""))
+    unit = hints.reading.time_unit or next((unit for unit, seconds in _UNITS.items() if seconds == stated), None)
+    epoch = _epoch_unit(first)
+    # A counter of nanoseconds since boot passes through the epoch's range too, but with absurd steps.
+    if unit is None and epoch and (step * _UNITS[epoch] <= 900 or round(step * _UNITS[epoch]) % 1800 == 0):
+        unit = epoch
+    per_row = step * len(steps) / (len(ticks) - 1) if len(steps) < 0.6 * len(ticks) else step
+    fitting = (u for rate in hints.rates for u, seconds in _UNITS.items() if abs(per_row * seconds * rate - 1) < 0.1)
+    unit = unit or next(fitting, None)
+    if unit is None and per_row == 1 and hints.reading.rate:
+        return False
+    if unit is None:
+        likely = _likely_units(name, first, steps)
+        unit = hints.remembered.time_unit if len(likely) > 1 or hints.remembered.time_column == name else None
+        if unit is None and len(likely) > 1:
+            flags = ", or ".join(f"--time-unit {each} for {1 / (per_row * _UNITS[each]):.4g} Hz" for each in likely)
+            raise Unclear(f"column {name} steps by {step:g}, but names no unit. Give {flags}")
+        unit = unit or likely[0]
+        if unit != "s":
+            notes.note(f"Time without a unit is taken as {unit} (--time-unit sets it)", name)
+    clock.unit, clock.origin, clock.zone = unit, first * _UNITS[unit], "UTC" if unit == epoch else None
+    if unit == "days" and first > _SPREADSHEET_1970:
+        clock.origin, clock.zone = round((first - _SPREADSHEET_1970) * dates.DAY, 3), ""
+    return True
+
+
+def _likely_units(name: str, first: float, steps: np.ndarray) -> list[TimeUnit]:
+    """Those in which a logger would write steps like these."""
+    step = float(np.median(steps))
+    if 30_000 < first < 60_000:  # the dates of a spreadsheet, unless seconds are as round
+        seconds = float(np.mean(steps[steps < 1.5 * step])) * dates.DAY
+        rounded = np.isclose(seconds, (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600), rtol=0.005).any()
+        if seconds < 0.8 or (rounded and seconds < 100) or (step == 1 and "date" in name.lower()):
+            return ["days"]
+        if rounded:
+            return ["days", "s"]
+    exact = step == round(step) and np.mean(steps == step) > 0.8
+    if step < 2 and not exact:
+        return ["s"]
+    if exact and step % 60 == 0 and dates.DAY % step == 0:
+        return ["s"]
+    slow = [
+        unit for unit in _SMALL_UNITS[:2] if exact and step * _UNITS[unit] in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)
+    ]
+    fast = next(unit for unit in _SMALL_UNITS[1:] if step * _UNITS[unit] < (1 if exact else 2) or unit == "ns")
+    return ["ms"] if exact and step % 60_000 == 0 and step <= 3_600_000 else [*slow[:1], fast]

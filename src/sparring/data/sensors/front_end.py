@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparring.data.sensors.spectrograms import PAPER_SIDE, spectrograms
 from sparring.data.spec import InputSpec, unmeasured
-
-PAPER_STEPS = 1000
-PAPER_SIDE = 32
 
 
 def series_spec(channels: int, steps: int, paper: bool, model: InputSpec | None) -> InputSpec:
     """A spec for windows of this length: the model's, if there is one."""
     shape = (channels, PAPER_SIDE, PAPER_SIDE) if paper else (channels, steps)
     if model is None:
-        return unmeasured("series", shape, paper=paper, window=steps)
+        return unmeasured("series", shape, paper=paper, window=steps, whole=True)
     if steps == window_of(model):
         return model
     return replace(model, shape=shape, window=steps, hop=None)
@@ -26,10 +24,4 @@ def window_of(spec: InputSpec) -> int:
 
 def front_end(windows: np.ndarray, spec: InputSpec) -> np.ndarray:
     """`windows` is (n, channels, time)."""
-    if not spec.paper:
-        return windows
-    import torch
-
-    from sparring.data.sensors.spectrograms import SensorSpectrograms
-
-    return SensorSpectrograms()(torch.from_numpy(windows)).numpy()
+    return spectrograms(windows) if spec.paper else windows

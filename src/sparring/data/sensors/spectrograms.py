@@ -1,28 +1,22 @@
 """The paper preset's spectrograms of sensor windows."""
 
-import torch
-from torch import Tensor, nn
+from typing import Any
 
-from sparring.data.sensors.front_end import PAPER_SIDE, PAPER_STEPS
+import numpy as np
 
+PAPER_STEPS = 1000
+PAPER_SIDE = 32
 _FFT, _HOP = 63, 32
+_WAVES = np.fft.rfft(np.diag(np.hanning(_FFT + 1)[:-1]))
 
 
-class SensorSpectrograms(nn.Module):
-    """(n, channels, time) to (n, channels, 32 bins, 32 frames) of ln(power + 1e-6)."""
-
-    basis: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        # In float64, whose squares of any float32 cannot overflow.
-        waves = torch.fft.rfft(torch.diag(torch.hann_window(_FFT, dtype=torch.float64)))
-        self.register_buffer("basis", torch.view_as_real(waves).flatten(1), persistent=False)
-
-    def forward(self, windows: Tensor) -> Tensor:
-        steps = windows.shape[2]
-        # The hop is the published one at 1000 steps, and scales so that any length gives 32 frames.
-        places = (torch.arange(PAPER_SIDE) * _HOP * steps // PAPER_STEPS)[:, None] + torch.arange(_FFT) - _FFT // 2
-        reflected = steps - 1 - (places % max(2 * steps - 2, 1) - (steps - 1)).abs()
-        bins = (windows[:, :, reflected].double() @ self.basis).unflatten(3, (-1, 2))
-        return (bins.square().sum(4) + 1e-6).log().float().mT
+def spectrograms(windows: Any, xp: Any = np) -> Any:
+    """(n, channels, time) to (n, channels, 32 bins, 32 frames) of ln(power + 1e-6). `xp` is numpy or torch."""
+    steps = int(windows.shape[2])
+    # The hop is the published one at 1000 steps, and scales so that any length gives 32 frames.
+    places = (np.arange(PAPER_SIDE) * _HOP * steps // PAPER_STEPS)[:, None] + np.arange(_FFT) - _FFT // 2
+    reflected = steps - 1 - np.abs(places % max(2 * steps - 2, 1) - (steps - 1))
+    # In float64, whose squares of any float32 cannot overflow.
+    frames = xp.asarray(windows[:, :, xp.asarray(reflected)], dtype=xp.float64)
+    real, imaginary = (frames @ xp.asarray(part.copy()) for part in (_WAVES.real, _WAVES.imag))
+    return xp.asarray(xp.log(real * real + imaginary * imaginary + 1e-6), dtype=xp.float32).mT

@@ -1,41 +1,48 @@
-"""Where windows lie in stretches of steps, and which label each gets."""
+"""Where windows lie in stretches of steps."""
 
 import numpy as np
 
-from sparring.data.sensors.front_end import PAPER_STEPS
-from sparring.data.sensors.streams import UNMARKED
+from sparring.data.sensors.front_end import window_of
+from sparring.data.sensors.spectrograms import PAPER_STEPS
+from sparring.data.spec import InputSpec
 
 WINDOW_SECONDS = 2.56
 UNTIMED_STEPS = 128
+USUAL_STEPS = (32, 512)
 FEWEST_STEPS = 4
-LABEL_SHARE = 0.9
-CHUNK_STEPS = 1 << 22
 
 
-def default_window(rate: float | None, paper: bool, longest_stretches: np.ndarray) -> int:
-    steps = PAPER_STEPS if paper else min(max(round(WINDOW_SECONDS * rate), 32), 512) if rate else UNTIMED_STEPS
-    return max(min(steps, int(np.quantile(longest_stretches, 0.5, method="higher"))), FEWEST_STEPS)
+def default_window(rate: float | None, paper: bool, lengths: np.ndarray, are_lives: bool) -> int:
+    """`lengths` has each recording's longest stretch. The lives of machines are short, and change all along."""
+    if paper or rate:
+        steps = PAPER_STEPS if paper else int(np.clip(round(WINDOW_SECONDS * (rate or 0)), *USUAL_STEPS))
+    else:
+        steps = int(np.clip(lengths.min() // 4, USUAL_STEPS[0], UNTIMED_STEPS)) if are_lives else UNTIMED_STEPS
+    return max(min(steps, int(np.quantile(lengths, 0.5, method="higher"))), FEWEST_STEPS)
 
 
-def place_windows(lengths: np.ndarray, padded: np.ndarray, window: int, hop: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's stretch and its offset there. A `padded` stretch gets one although it is too short."""
-    counts = np.maximum((lengths - window) // hop + 1, padded.astype(np.int64))
+def hop_of(spec: InputSpec) -> int:
+    return spec.hop or max(window_of(spec) // 2, 1)
+
+
+def is_padded(lengths: np.ndarray, is_longest: np.ndarray, spec: InputSpec) -> np.ndarray:
+    """Which of the stretches that are shorter than a window still get one."""
+    window = window_of(spec)
+    if spec.whole:
+        return (lengths < window) & (lengths >= FEWEST_STEPS) & (is_longest | (4 * lengths >= window))
+    return (lengths < window) & is_longest & (2 * lengths >= window)
+
+
+def place_windows(lengths: np.ndarray, padded: np.ndarray, spec: InputSpec) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's stretch and its offset there."""
+    window, hop = window_of(spec), hop_of(spec)
+    spare = lengths - window
+    counts = np.where(spare < 0, padded, (spare + (hop - 1) * spec.whole) // hop + 1)
     stretch = np.repeat(np.arange(len(lengths)), counts)
-    return stretch, (np.arange(len(stretch)) - (np.cumsum(counts) - counts)[stretch]) * hop
+    offsets = (np.arange(len(stretch)) - (np.cumsum(counts) - counts)[stretch]) * hop
+    return stretch, np.minimum(offsets, np.maximum(spare, 0)[stretch])
 
 
-def step_positions(firsts: np.ndarray, lasts: np.ndarray, window: int) -> np.ndarray:
-    """(windows, steps). A window that outlasts its stretch repeats the last step."""
-    return np.minimum(firsts[:, None] + np.arange(window), lasts[:, None])
-
-
-def window_labels(labels: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, window: int) -> np.ndarray:
-    """The label that nearly all of a window's steps carry, or UNMARKED."""
-    result = np.empty(len(firsts), np.int32)
-    count = max(CHUNK_STEPS // window, 1)
-    for start in range(0, len(firsts), count):
-        chunk = slice(start, start + count)
-        steps = labels[step_positions(firsts[chunk], lasts[chunk], window)]
-        majority = np.partition(steps, window // 2, axis=1)[:, window // 2]  # a majority is also the median
-        result[chunk] = np.where((steps == majority[:, None]).mean(axis=1) >= LABEL_SHARE, majority, UNMARKED)
-    return result
+def cut_windows(steps: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, window: int) -> np.ndarray:
+    """(windows, channels, time). A window that outlasts its stretch repeats the last step."""
+    return steps.take(np.minimum(firsts[:, None] + np.arange(window), lasts[:, None]), axis=0).swapaxes(1, 2)

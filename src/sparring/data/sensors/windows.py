@@ -6,146 +6,238 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparring.data.annotations import given_spans
 from sparring.data.cache import Writer, digest_of
-from sparring.data.report import Report, some
+from sparring.data.ids import span_ids
+from sparring.data.notes import Notes, some
 from sparring.data.request import Decoded, Request
-from sparring.data.samples import span_ids
-from sparring.data.sensors.channels import common_channels, has_channels, match_channels
+from sparring.data.sensors import label_runs, series_rows
+from sparring.data.sensors.channels import called, common_channels, has_channels, match_channels
 from sparring.data.sensors.front_end import front_end, series_spec, window_of
-from sparring.data.sensors.recordings import Recording, gather, usual_rate
-from sparring.data.sensors.resampling import stretches
-from sparring.data.sensors.streams import marked_columns, read_streams
-from sparring.data.sensors.windowing import default_window, place_windows, step_positions, window_labels
-from sparring.data.tables import name_key
+from sparring.data.sensors.logs import GROUP
+from sparring.data.sensors.recordings import Recording, Source, gather, usual_rate
+from sparring.data.sensors.streams import Streams, read_streams
+from sparring.data.sensors.stretches import stretches
+from sparring.data.sensors.windowing import cut_windows, default_window, is_padded, place_windows
+from sparring.data.spec import InputSpec
+from sparring.data.values import Unclear
 from sparring.errors import SparringError
+
+Matched = list[tuple[Recording, list[Source | None]]]
 
 
 def read(request: Request) -> Decoded:
     request.expect("series")
-    reading, model, report = request.reading, request.spec, request.report
-    streams, texts = read_streams(request)
-    recordings = gather(streams, report)
-    channels = _channels(recordings, request)
-    rate = model.rate if model else reading.rate or usual_rate(recordings)
+    if series_rows.holds_series(request):
+        return series_rows.read(request)
+    _check_whole_steps(request)
+    parsed = read_streams(request)
+    recordings = gather(parsed.streams, request.report)
+    channels, blank = _channels(recordings, request)
+    matched = _matched(recordings, channels, blank, request)
+    rate = _rate(matched, request)
     entry = request.cached(
-        ["steps", marked_columns(request), channels, rate],
-        lambda writer: _build(writer, recordings, channels, rate),
+        ["steps", parsed.key, channels, blank, rate], lambda writer: _build(writer, matched, parsed, rate, request)
     )
     parts = pd.DataFrame(entry.facts["stretches"])
-    longest = parts.groupby("recording")["length"].transform("max")
-    if model:
-        spec = replace(model, hop=reading.hop or model.hop)
-    else:
-        steps = reading.window or default_window(
-            rate, request.paper, longest.groupby(parts["recording"]).max().to_numpy()
-        )
-        spec = series_spec(len(channels), steps, request.paper, None)
-        spec = replace(spec, rate=rate, hop=reading.hop or max(steps // 2, 1), channels=channels)
+    parts["file"] = pd.Index([recording.streams[0].file for recording, _ in matched])[parts["number"]]
+    parts["recording"] = pd.Index([recording.name for recording, _ in matched])[parts["number"]]
+    spec = _spec(parts, channels, rate, entry.facts["paces"], request)
     window = window_of(spec)
-    padded = (parts["length"] == longest) & (longest < window) & (2 * longest >= window)
-    _report_short(parts, padded, window, recordings, report)
-    stretch, offsets = place_windows(
-        parts["length"].to_numpy(), padded.to_numpy(), window, spec.hop or max(window // 2, 1)
-    )
+    stretch, offsets = place_windows(parts["length"].to_numpy(), _padded(parts, spec, request.report), spec)
     of_window = parts.iloc[stretch].reset_index(drop=True)
     firsts = of_window["first"].to_numpy() + offsets
-    lasts = (of_window["first"] + of_window["length"] - 1).to_numpy()
+    lasts = np.minimum(firsts + window, of_window["first"] + of_window["length"]).to_numpy() - 1
+    table = of_window[["file", "recording"]].assign(
+        start=(of_window["start"] + offsets / of_window["rate"]).round(6),
+        end=(of_window["start"] + (lasts + 1 - of_window["first"]) / of_window["rate"]).round(6),
+    )
+    table["id"] = span_ids(table)
+    if GROUP in parsed.texts:
+        table["group"] = np.array([*parsed.texts[GROUP], None], object)[of_window["group"]]
 
-    table = _spans(of_window, offsets, window, recordings)
-    if "label" in texts:
-        table["label"] = _named(window_labels(entry.arrays["labels"], firsts, lasts, window), texts["label"])
-    if "group" in texts:
-        table["group"] = _named(of_window["group"].to_numpy(), texts["group"])
+    def raw(rows: np.ndarray) -> np.ndarray:
+        return cut_windows(entry.arrays["steps"], firsts[rows], lasts[rows], window)
 
-    def fetch(rows: np.ndarray) -> np.ndarray:
-        windows = entry.arrays["steps"].take(step_positions(firsts[rows], lasts[rows], window), axis=0)
-        return front_end(windows.swapaxes(1, 2), spec)
+    zones = {recording.streams[0].zone for recording, _ in matched}
+    decoded = Decoded(
+        spec,
+        lambda rows: front_end(raw(rows), spec),
+        table,
+        [entry.digests["steps"], digest_of(parts["length"].tolist())],
+        entry.facts["complete"],
+        file_count=sum(len(matched[number][0].streams) for number in of_window["number"].unique()),
+        zone=None if None in zones else min(zone or "" for zone in zones),
+        raw=raw,
+        found=replace(
+            parsed.found,
+            rate=None if _is_timed(matched) and spec.rate else request.reading.rate,
+            ignore_columns=blank or None,
+        ),
+    )
+    if roles := label_runs.roles(parsed):
+        return label_runs.labelled(decoded, entry.arrays["runs"], roles, parsed.texts, parts, (firsts, lasts), request)
+    return replace(decoded, spans=_spans(parts, matched, request))
 
-    content = [entry.digests["steps"], digest_of(parts["length"].tolist())]
-    files = sum(len(recordings[number].streams) for number in of_window["recording"].unique())
-    return Decoded(spec, fetch, table, content, entry.facts["complete"], file_count=files)
+
+def _check_whole_steps(request: Request) -> None:
+    for name, least in (("window", 2), ("hop", 1)):
+        if (steps := getattr(request.reading, name)) is not None and not (isinstance(steps, int) and steps >= least):
+            raise SparringError(f"For sensors, --{name} is a whole number of steps from {least} on, not {steps}.")
 
 
-def _channels(recordings: list[Recording], request: Request) -> tuple[str, ...]:
-    model = request.spec
+def _channels(recordings: list[Recording], request: Request) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The channels, and those of a model's that must not be seen."""
+    model, reading = request.spec, request.reading
     if model and model.channels:
-        for role, name in marked_columns(request).items():
-            if name_key(name) in map(name_key, model.channels):
-                raise SparringError(
-                    f"The model took the column {name} for a channel. Pretrain it again with --{role}-column {name}."
-                )
-        return model.channels
-    channels = common_channels(recordings, request.report)
+        marked = () if reading.labels else tuple(filter(None, (reading.label_column, reading.group_column)))
+        blank = called(
+            model.channels, (*marked, *(reading.ignore_columns or ()), *(model.reading.ignore_columns or ()))
+        )
+        if set(blank) == set(model.channels):
+            raise SparringError(f"The model has no other channels than {some(blank)}.")
+        if blank:
+            request.report.note("These channels of the model are held at their mean", *blank)
+        return model.channels, tuple(dict.fromkeys(blank))
+    channels = common_channels(recordings, reading, request.report)
     if model and len(channels) != model.shape[0]:
         raise SparringError(
-            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: {some(channels, 8)}."
+            f"The model takes {model.shape[0]} channels, but the data has {len(channels)}: {some(channels, 8)}. "
+            "--channels names them, in the model's order."
         )
     if model:
         request.report.note("The model has no channel names, so columns are taken in this order", ", ".join(channels))
-    return channels
+    return channels, ()
 
 
-def _build(
-    writer: Writer, recordings: list[Recording], channels: tuple[str, ...], rate: float | None
-) -> dict[str, Any]:
-    found, complete = [], True
+def _matched(
+    recordings: list[Recording], channels: tuple[str, ...], blank: tuple[str, ...], request: Request
+) -> Matched:
+    wanted, notes, matched = [name for name in channels if name not in blank], Notes(), Matched()
     # Beside files that match exactly, one that names another sensor or none is not taken on trust.
-    lenient = not any(has_channels(recording, channels) for recording in recordings)
-    for number, recording in enumerate(recordings):
-        own_rate = rate or usual_rate([recording]) or 1.0
+    lenient = not any(has_channels(list(recording.channels), wanted) for recording in recordings)
+    for recording in recordings:
+        names = list(recording.channels)
         try:
-            sources = match_channels(recording, channels, lenient, writer.report)
-            for stretch in stretches(recording, sources, own_rate, writer.report):
-                first = writer.append("steps", stretch.values)
-                writer.append("labels", stretch.labels)
-                complete = complete and not np.isnan(stretch.values).any()
-                place = {
-                    "first": first,
-                    "length": len(stretch.values),
-                    "start": stretch.start,
-                    "rate": own_rate,
-                }
-                found.append({"recording": number, "group": stretch.group, **place})
+            if request.spec and request.reading.channels and not has_channels(names, wanted):
+                chosen = _in_stated_order(names, wanted, request.reading.channels)
+            else:
+                ignored = called(names, request.reading.ignore_columns or ())
+                chosen = match_channels([n for n in names if n not in ignored], wanted, lenient, recording.name, notes)
+        except SparringError as error:
+            notes.skip(" + ".join(stream.file for stream in recording.streams), str(error))
+            continue
+        sources = dict(zip(wanted, chosen, strict=True))
+        matched.append(
+            (recording, [recording.channels[sources[name]] if name in sources else None for name in channels])
+        )
+        unused = [
+            name for name, (stream, own) in recording.channels.items() if name not in chosen and own not in stream.empty
+        ]
+        if unused and not (request.reading.channels or request.reading.ignore_columns):
+            notes.note("Left out columns that the model or most recordings lack", *unused)
+    notes.refuse_if_mostly_skipped(sum(len(recording.streams) for recording, _ in matched))
+    request.report.include(vars(notes))
+    return matched
+
+
+def _in_stated_order(names: list[str], wanted: list[str], stated: tuple[str, ...]) -> list[str]:
+    if len(chosen := called(names, stated, "--channels")) != len(wanted):
+        raise SparringError(f"--channels names {len(chosen)} columns, but the model takes {some(wanted, 12)}")
+    return chosen
+
+
+def _is_timed(matched: Matched) -> bool:
+    return all(recording.streams[0].period for recording, _ in matched)
+
+
+def _rate(matched: Matched, request: Request) -> float | None:
+    own = usual_rate([[source[0] for source in sources if source] for _, sources in matched])
+    model, stated = request.spec, request.reading.rate
+    if model and not model.rate and own and not stated:
+        raise Unclear(
+            f"The model's training data had no rate, and this data is at {own:g} Hz. Give the rate at which the "
+            f"training data was recorded: --rate {own:g} if it is the same."
+        )
+    rate = (model and model.rate) or stated or own
+    if not (stated or _is_timed(matched)):
+        assumed = f"are taken to be at {rate:g} Hz" if rate else "count steps instead"
+        request.report.note(f"Tables without time {assumed}; --rate gives their rate")
+    return rate
+
+
+def _build(writer: Writer, matched: Matched, parsed: Streams, rate: float | None, request: Request) -> dict[str, Any]:
+    found: list[dict[str, Any]] = []
+    complete, paces, roles = True, np.zeros(len(matched[0][1])), label_runs.roles(parsed)
+    for number, (recording, sources) in enumerate(matched):
+        try:
+            own = stretches(sources, rate or 1.0, request.reading.rate or rate or 1.0, writer.report)
         except SparringError as error:
             writer.report.skip(" + ".join(stream.file for stream in recording.streams), str(error))
-    writer.report.refuse_if_mostly_skipped(len({stretch["recording"] for stretch in found}))
-    return {"stretches": found, "complete": complete}
+            continue
+        own_paces = max(own, key=lambda stretch: stretch.length).paces()
+        paces = np.maximum(paces, own_paces)
+        for stretch in own:
+            first = found[-1]["first"] + found[-1]["length"] if found else 0
+            for steps in stretch.steps(own_paces, writer.report):
+                writer.append("steps", steps)
+                complete = complete and not np.isnan(steps).any()
+            if roles:
+                writer.append("runs", label_runs.in_stretch(stretch, roles, first, len(found)))
+            place = {"first": first, "length": stretch.length, "start": stretch.start, "rate": stretch.rate}
+            found.append({"number": number, "group": stretch.group, **place})
+    writer.report.refuse_if_mostly_skipped(len({stretch["number"] for stretch in found}))
+    return {"stretches": found, "complete": complete, "paces": paces.tolist() if paces.any() else []}
 
 
-def _report_short(
-    parts: pd.DataFrame, padded: pd.Series, window: int, recordings: list[Recording], report: Report
-) -> None:
-    short = Report()
-    summary = (
-        parts.assign(padded=padded)
-        .groupby("recording")
-        .agg(longest=("length", "max"), shortest=("length", "min"), padded=("padded", "any"))
-    )
-    for number, longest, shortest, is_padded in summary.itertuples():
-        name = recordings[number].name
-        if is_padded:
-            short.note("Recordings shorter than a window are padded with their last step", name)
-        elif longest < window:
-            short.skip(name, f"its longest unbroken stretch has {longest} steps, but a window has {window}")
-        elif shortest < window:
-            short.note("Left out stretches between gaps that are shorter than a window", name)
-    short.refuse_if_mostly_skipped(len(summary) - len(short.skipped))
-    report.include(vars(short))
+def _spec(
+    parts: pd.DataFrame, channels: tuple[str, ...], rate: float | None, paces: list[float], request: Request
+) -> InputSpec:
+    reading = request.reading
+    hop = int(reading.hop or 0)
+    if request.spec:
+        return replace(request.spec, hop=hop or request.spec.hop)
+    lengths = parts.groupby(["number", "group"])["length"].max()
+    are_lives = len(lengths) > 4 * parts["number"].nunique() and lengths.nunique() > 1
+    steps = int(reading.window or default_window(rate, request.paper, lengths.to_numpy(), are_lives))
+    spec = series_spec(len(channels), steps, request.paper, None)
+    return replace(spec, rate=rate, hop=hop or max(steps // 2, 1), channels=channels, paces=tuple(paces))
 
 
-def _spans(of_window: pd.DataFrame, offsets: np.ndarray, window: int, recordings: list[Recording]) -> pd.DataFrame:
-    numbers = of_window["recording"].to_numpy()
-    ends = np.minimum(offsets + window, of_window["length"])
-    table = pd.DataFrame(
-        {
-            "file": pd.Index([recording.streams[0].file for recording in recordings])[numbers],
-            "recording": pd.Index([recording.name for recording in recordings])[numbers],
-            "start": (of_window["start"] + offsets / of_window["rate"]).round(6),
-            "end": (of_window["start"] + ends / of_window["rate"]).round(6),
-        }
-    )
-    return table.assign(id=span_ids(table))
+def _padded(parts: pd.DataFrame, spec: InputSpec, notes: Notes) -> np.ndarray:
+    """Which stretches are padded. What is lost is named, and data that is mostly padding is refused."""
+    window, lengths = window_of(spec), parts["length"].to_numpy()
+    longest = parts.groupby(["number", "group"] if spec.whole else "number")["length"].transform("max")
+    padded = is_padded(lengths, lengths == longest, spec)
+    own = parts.assign(padded=padded, kept=padded | (lengths >= window)).groupby("recording", sort=False)
+    summary = pd.concat([own["length"].max(), own["padded"].any(), own["kept"].any(), own["kept"].all()], axis=1)
+    too_short = Notes()
+    for name, steps, some_padded, some_kept, all_kept in summary.itertuples():
+        reason = f"its longest unbroken stretch has {steps} steps, but a window has {window}"
+        if 2 * steps < window:
+            too_short.skip(name, reason)
+        if not some_kept:
+            notes.skip(name, reason)
+        elif not all_kept:
+            notes.note("Left out stretches between gaps that are far shorter than a window", name)
+        if some_padded:
+            notes.note("Stretches shorter than a window are padded with their last step", name)
+    too_short.refuse_if_mostly_skipped(len(summary) - len(too_short.skipped))
+    return padded
 
 
-def _named(codes: np.ndarray, texts: list[str]) -> np.ndarray:
-    return np.array([*texts, None], dtype=object)[codes]
+def _spans(parts: pd.DataFrame, matched: Matched, request: Request) -> pd.DataFrame | None:
+    """From a table of spans, or else from the files' own annotations."""
+    own = parts.assign(end=parts["start"] + parts["length"] / parts["rate"]).groupby(["file", "recording"], sort=False)
+    extents = own.agg(start=("start", "min"), end=("end", "max"), rate=("rate", "first")).reset_index()
+    if (given := given_spans(request, extents)) is not None or request.reading.labels or request.reading.label_pattern:
+        return given
+    ends = dict(zip(extents["file"], extents["end"], strict=True))
+    rows = [
+        (file, stream.origin + start, min(stream.origin + end, ends[file]), label)
+        for recording, _ in matched
+        if (file := recording.streams[0].file) in ends
+        for stream in recording.streams
+        for start, end, label in stream.spans
+    ]
+    return pd.DataFrame(rows, columns=["file", "start", "end", "label"]) if rows else None

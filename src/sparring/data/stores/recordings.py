@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sparring.data.column_names import name_key
 from sparring.data.notes import some
 from sparring.data.stores.opening import Store
-from sparring.data.tables import name_key
 from sparring.errors import SparringError
 from sparring.settings import Reading
 

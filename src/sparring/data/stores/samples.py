@@ -10,13 +10,13 @@ import pandas as pd
 from sparring.data.arrays import read_arrays, side_names
 from sparring.data.axes import RECORDING_AXES
 from sparring.data.cache import Writer
+from sparring.data.column_names import LABEL_COLUMNS, name_key
 from sparring.data.folders import read_paths, split_in
 from sparring.data.formats import File
 from sparring.data.notes import some
 from sparring.data.request import Decoded, Request
 from sparring.data.stores.opening import Store, Stored, open_store
 from sparring.data.stores.recordings import holds_recording
-from sparring.data.tables import LABEL_COLUMNS, name_key
 from sparring.data.values import chunks
 from sparring.errors import SparringError
 

@@ -1,49 +1,82 @@
 """Reading text: a sentence a line, or a column of a table."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparring.data.files import File, is_parquet
-from sparring.data.report import some
+from sparring.data.column_names import (
+    LABEL_COLUMNS,
+    column_called,
+    find_column,
+    find_columns,
+    is_called,
+    listed,
+    name_key,
+    owner_columns,
+)
+from sparring.data.delimited import Rows
+from sparring.data.files import File
+from sparring.data.notes import Notes, some
+from sparring.data.numbers import is_text
 from sparring.data.request import Request
-from sparring.data.tables import LABEL_COLUMNS, check_file, encoding_of, find_column, name_key
+from sparring.data.signals import is_signal
+from sparring.data.tables import (
+    JSON_SUFFIXES,
+    Header,
+    Table,
+    first_row_header,
+    head_lines,
+    numbered,
+    open_table,
+    parse_table,
+    text_blocks,
+)
 from sparring.errors import SparringError
+from sparring.settings import Reading
 
 TEXT_COLUMNS = ("text", "sentence", "review", "comment", "message", "question", "tweet", "content", "body", "caption")
-TEXT_LABEL_COLUMNS = (*LABEL_COLUMNS, "sentiment", "intent")
+TEXT_LABEL_COLUMNS = (*LABEL_COLUMNS, "sentiment", "intent", "tags")
 LONGEST_TEXT = 10_000
-_DELIMITERS = "\t;,"
-_TITLE_ROWS = 10
-_JSON = (".jsonl", ".ndjson", ".json")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_NOT_WORDS = re.compile(rb"true|false|nan|null|none|inf|[^a-z\x80-\xff]")
+MAX_GIGABYTES = 4
+_DELIMITERS = "\t;,|"
+_TITLE_ROWS = 20
+_NOT_PLAIN = (*JSON_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
+_NOT_WORDS = re.compile(rb"[\w-]*\d[\w-]*|true|false|nan|null|none|inf|[^a-z\x80-\xff]")
 
 
 def looks_like_text(file: File) -> bool:
-    """Whether its lines have words that keep changing, unlike a sensor log's activity names and NaNs."""
-    if file.path.suffix.lower() in _JSON:
-        return True
-    if is_parquet(file.path):
+    """Whether its lines have words that keep changing, unlike a sensor log's activity names, ids and NaNs."""
+    if is_signal(file.path):
         return False
-    with file.path.open("rb") as stream:
-        lines = stream.read(1 << 16).replace(b"\0", b"").lower().splitlines()
-    lines = [line for line in lines[len(lines) // 2 :] if line.strip()]
-    wordings = {_NOT_WORDS.sub(b"", line) for line in lines}
+    if file.suffix in _NOT_PLAIN:
+        try:
+            sample = open_table(file.path, first_row_header, Reading(), Notes()).sample
+        except Exception:  # whatever is wrong with it is named when it is read
+            return False
+        columns = {name: cells[:400].fill_null("").to_pylist() for name, cells in sample.items() if is_text(cells)}
+        if any(name_key(name) in TEXT_COLUMNS and len(set(cells)) > len(cells) / 2 for name, cells in columns.items()):
+            return True
+        lines = [" ".join(row).encode().lower() for row in zip(*columns.values(), strict=True)]
+    else:
+        with file.path.open("rb") as stream:
+            lines = stream.read(1 << 16).replace(b"\0", b"").lower().splitlines()
+    lines = [line for line in lines[len(lines) // 2 :][-100:] if line.strip()]
+    wordings = {_NOT_WORDS.sub(b"", line[:1000]) for line in lines}
     return sum(len(words) >= 8 for words in wordings) > max(len(lines) / 4, 1)
 
 
 def from_memory(source: Any, request: Request) -> pd.DataFrame:
     """Strings, a mapping or a table. Every string is kept, so that rows line up with them."""
     if isinstance(source, pd.DataFrame):
-        table = _by_role(source, request)
-        source = {"x": table["text"].fillna(""), "y": table.get("label"), "groups": table.get("group")}
+        table = _by_role(source.reset_index(drop=True).rename(columns=str), request)
+        texts = [_clean(str(text)) for text in table["text"].fillna("")]
+        return table.assign(id=np.arange(len(texts)).astype(str), file=None, text=texts)
     given = source if isinstance(source, Mapping) else {"x": source}
     texts = list(given["x"])
     if not texts or not all(isinstance(text, str) for text in texts):
@@ -63,7 +96,7 @@ def from_files(request: Request) -> pd.DataFrame:
     for file in request.files:
         try:
             table = _read(file, request)
-        except (SparringError, OSError, ValueError, csv.Error) as error:
+        except (SparringError, OSError, ValueError) as error:
             request.report.skip(file.name, str(error))
             continue
         table["text"] = [_clean(text) if isinstance(text, str) else "" for text in table["text"].tolist()]
@@ -75,7 +108,9 @@ def from_files(request: Request) -> pd.DataFrame:
             request.report.note("Passed over empty lines", *table["id"][empty])
         tables.append(table[~empty])
     request.report.refuse_if_mostly_skipped(len(tables))
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs = tables[0].attrs
+    return table
 
 
 def _clean(text: str) -> str:
@@ -84,86 +119,113 @@ def _clean(text: str) -> str:
 
 
 def _read(file: File, request: Request) -> pd.DataFrame:
+    if file.path.stat().st_size > MAX_GIGABYTES * 10**9:
+        raise SparringError(f"it is larger than the limit of {MAX_GIGABYTES} GB for one file of text; split it")
     reading = request.reading
-    check_file(file.path)
-    wanted = {name_key(reading.text_column)} if reading.text_column else set(TEXT_COLUMNS)
-    table = (
-        pd.read_parquet(file.path).reset_index(drop=True) if is_parquet(file.path) else _parsed(file, wanted, request)
+    asked = reading.text_column or request.remembered.text_column
+    wanted = {name_key(asked)} if reading.text_column and asked else {*TEXT_COLUMNS, name_key(asked or "text")}
+    find_header = partial(_header, wanted)
+    if file.suffix in _NOT_PLAIN:
+        return _from_table(open_table(file.path, find_header, reading, request.report, prose=True), request)
+    content = b"".join(text_blocks(file.path, request.report, prose=True)[0])
+    head = head_lines(content, 1000)
+    is_table = file.suffix in (".csv", ".tsv", ".tab") or any(
+        (reading.delimiter, reading.header_row, reading.text_column)
     )
-    return pd.DataFrame({"text": table}) if isinstance(table, list) else _by_role(table, request)
+    delimiter = _header_delimiter(head[: _TITLE_ROWS if is_table else 1], wanted, is_table)
+    tabs = {line.strip().count("\t") for line in head if line.strip()}
+    if not (delimiter or (content.strip() and (is_table or (len(tabs) == 1 and 0 not in tabs)))):
+        return pd.DataFrame({"text": content.decode().rstrip().split("\n")})
+    reading = replace(reading, delimiter=reading.delimiter or delimiter)
+    return _from_table(
+        parse_table(iter([content.rstrip() + b"\n"]), find_header, reading, request.report, _DELIMITERS), request
+    )
+
+
+def _header_delimiter(lines: list[str], wanted: set[str], is_table: bool) -> str | None:
+    """A header that names the text shows the delimiter better than prose does."""
+    for line in lines:
+        delimiter = max(_DELIMITERS[2:3] + _DELIMITERS, key=line.count)
+        names = line.split(delimiter)
+        is_header = is_table or (len(names) > 1 and all(len(name.split()) <= 2 for name in names))
+        if is_header and any(name_key(name) in wanted and not name.strip().isdigit() for name in names):
+            return delimiter
+    return None
+
+
+def _header(wanted: set[str], rows: Rows) -> Header:
+    if any(map(str.isdigit, wanted)) and not any(all(map(str.isdigit, row)) for row in rows[:1]):
+        return Header(numbered(max(map(len, rows))), 0)
+    top = rows[:_TITLE_ROWS]
+    named = [line for line, row in enumerate(top) if wanted & set(map(name_key, row))]
+    width = min(max(sum(map(bool, row)) for row in top), 2)
+    wide = [line for line, row in enumerate(top) if sum(map(bool, row)) >= width]
+    # Right below a full row, a cell such as "question" is data.
+    first = next(
+        (line for line in named if not (line and all(top[line - 1]) and len(top[line - 1]) == len(top[line]) > 1)), None
+    )
+    labelled = [line for line in named if set(TEXT_LABEL_COLUMNS) & set(map(name_key, top[line]))]
+    line = next(iter(labelled), wide[0]) if first is None else first
+    return Header(rows[line], line + 1, line)
+
+
+def _from_table(table: Table, request: Request) -> pd.DataFrame:
+    frame = _by_role(pd.DataFrame({name: cells.to_pandas() for name, cells in table.whole().items()}), request)
+    frame.attrs = table.found.chosen() | frame.attrs
+    return frame
 
 
 def _by_role(table: pd.DataFrame, request: Request) -> pd.DataFrame:
-    reading = request.reading
+    """Its `attrs` are the parts of the reading that were found."""
+    reading, remembered, names = request.reading, request.remembered, list(table.columns)
 
-    def usual(keys: tuple[str, ...], names: Iterable[str], option: str) -> str | None:
-        found = [name for key in keys for name in names if name_key(str(name)) == key]
+    def usual(keys: tuple[str, ...], among: Iterable[str], before: str | None, option: str) -> str | None:
+        if before and all(column_called(names, name) for name in listed(names, before)):
+            return before
+        found = [name for key in keys for name in among if name_key(name) == key]
         if len(found) > 1:
             request.report.note(f"Of the columns {some(found)}, the first is used; {option} picks another")
         return next(iter(found), None)
 
-    worded = [name for name in table.columns if not _is_numbers(table[name])]
-    text = reading.text_column or usual(TEXT_COLUMNS, worded, "--text-column")
+    worded = [name for name in names if not _is_numbers(table[name])]
+    text = (
+        reading.text_column
+        or usual(TEXT_COLUMNS, worded, remembered.text_column, "--text-column")
+        or _prose(table[worded])
+    )
     if text is None:
         raise SparringError(
-            f"its first row is {some(table.columns, 6)}, which names no text column. Give --text-column, "
-            "add a header such as text,label, or save plain lines as .txt"
+            f"its first row is {some(names, 6)}, which names no text column. Give --text-column with a name or, "
+            "without a header, a number; add a header such as text,label; or save plain lines as .txt"
         )
-    label = (
-        None if reading.labels else reading.label_column or usual(TEXT_LABEL_COLUMNS, table.columns, "--label-column")
-    )
-    roles = {"text": text, "label": label, "group": reading.group_column}
-    return pd.DataFrame({role: table[find_column(table.columns, name)] for role, name in roles.items() if name})
+    text = find_column(names, text)
+    if f"{text} #2" in names:
+        raise SparringError(f"two columns are called {text}; --text-column '{text} #2' reads the second")
+    label = reading.label_column or usual(TEXT_LABEL_COLUMNS, names, remembered.label_column, "--label-column")
+    labels = find_columns(names, label) if label and not reading.labels else []
+    free = [name for name in names if name not in (text, *labels)]
+    if reading.group_column is None:
+        owners = [*filter(None, [column_called(free, remembered.group_column or "")]), *owner_columns(free)]
+        group = next(
+            (name for name in owners if table[name].dropna().duplicated().any() and name_key(name) != "subject"), None
+        )
+    else:
+        absent = reading.group_column == "none" or (reading.labels and not column_called(names, reading.group_column))
+        group = None if absent else find_column(names, reading.group_column)
+    ids = [name for name in free if is_called(name, r"id|uu?id|guid|key|\w+ id") and name != group]
+    own_id = next((name for name in ids if name_key(name) == "id" or table[name].dropna().is_unique), None)
+    roles = {"text": text, "group": group, "source_id": own_id} | {f"label:{name}": name for name in labels}
+    frame = pd.DataFrame({role: table[name] for role, name in roles.items() if name})
+    frame.attrs = {"text_column": text, "label_column": ",".join(labels) or None, "group_column": group}
+    return frame
+
+
+def _prose(table: pd.DataFrame) -> str | None:
+    """The one column of sentences, below a name that is none."""
+    lengths = {name: cells.head(200).dropna().astype(str).str.count(r"\S+").mean() for name, cells in table.items()}
+    long = [str(name) for name, words in lengths.items() if words >= 4]
+    return long[0] if len(long) == 1 and len(table) >= 5 and re.fullmatch(r"\w+( \w+)?", long[0]) else None
 
 
 def _is_numbers(column: pd.Series) -> bool:
     return len(column) > 0 and bool(column.head(100).astype(str).str.fullmatch(r"[-+\d.,]+").all())
-
-
-def _parsed(file: File, wanted: set[str], request: Request) -> pd.DataFrame | list[str]:
-    """A table if its header names the text, and else the lines."""
-    raw, suffix = file.path.read_bytes(), file.path.suffix.lower()
-    encoding = encoding_of(raw, any_script=True)
-    if not encoding.startswith(("ascii", "utf")):
-        request.report.note(f"Not UTF-8, so read as {encoding}; if accents look wrong, save as UTF-8", file.name)
-    content = raw.decode(encoding).removeprefix("\ufeff")
-    if "\0" in content:
-        raise SparringError("it is not a text file")
-    if suffix in _JSON:
-        return pd.read_json(io.StringIO(content), lines=content.lstrip()[:1] != "[", dtype=False)
-    lines = content.rstrip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    is_table = suffix in (".csv", ".tsv", ".tab")
-    for index, line in enumerate(lines[:_TITLE_ROWS]):
-        delimiter = max(_DELIMITERS, key=line.count)
-        header = [name.strip(' "') for name in line.split(delimiter)]
-        is_header = is_table or (len(header) > 1 and not index and all(len(name.split()) <= 2 for name in header))
-        if is_header and wanted & set(map(name_key, header)):
-            return _table(header, lines[index + 1 :], delimiter, index + 1)
-        if sum(map(bool, header)) > 1:
-            break  # a title has one cell
-    tabs = {line.strip().count("\t") for line in lines[:1000] if line.strip()}
-    if not content.strip() or not (is_table or (len(tabs) == 1 and 0 not in tabs)):
-        return lines
-    return pd.DataFrame(columns=lines[0].split("\t" if "\t" in lines[0] else max(_DELIMITERS, key=lines[0].count)))
-
-
-def _table(header: list[str], lines: list[str], delimiter: str, above: int) -> pd.DataFrame:
-    # A tab-separated file often has bare quotes, which a CSV reader would take to swallow the lines that follow.
-    bare = delimiter == "\t" and all(line.count("\t") == len(header) - 1 for line in lines[:-1] if line.strip())
-    if bare and (len(header) > 1 or all(line.count('"') % 2 == 0 for line in lines)):
-        cells = (line.split("\t") for line in lines)
-        rows = [[m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in row] for row in cells]
-    else:
-        csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
-        reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            rows = list(reader)
-        except csv.Error as error:
-            raise SparringError(f"a quote is left open near line {above + reader.line_num}") from error
-    for number, row in enumerate(rows, above + 1):
-        if any(cell.strip() for cell in row[len(header) :]):
-            raise SparringError(f"row {number} has more cells than the header; text with '{delimiter}' needs quotes")
-    table = pd.DataFrame([(row + [""] * len(header))[: len(header)] for row in rows], columns=header, dtype=object)
-    if any(names := [name for name in table.columns[table.columns.duplicated()] if name]):
-        raise SparringError(f"two columns are called {names[0]}")
-    return table

@@ -12,10 +12,10 @@ from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.text.sentences import from_files, from_memory
 from sparring.extras import need
-from sparring.text_marks import END, PAD, START
+from sparring.settings import Reading
+from sparring.text_marks import PAD
 
 _TEXTS_AT_A_TIME = 20_000
-_MOST_TRAINING_TEXTS = 200_000
 
 
 class Ragged(NamedTuple):
@@ -64,21 +64,6 @@ def text_spec(tokenizer: str | None, most_tokens: int, pad: int = PAD) -> InputS
     return InputSpec("text", (most_tokens,), (), (), tokenizer=tokenizer, pad=pad)
 
 
-def learned_spec(texts: Sequence[str], vocabulary: int, most_tokens: int) -> InputSpec:
-    """Byte-pair tokens: common words stay whole, and a script with no spaces needs no rule of its own."""
-    library = need("tokenizers", "text")
-    texts = texts[:: -(-len(texts) // _MOST_TRAINING_TEXTS)]
-    tokenizer = library.Tokenizer(library.models.BPE(unk_token="<unk>"))
-    tokenizer.pre_tokenizer, tokenizer.decoder = library.pre_tokenizers.Metaspace(), library.decoders.Metaspace()
-    size = vocabulary + min(len(set(chain.from_iterable(texts))), 6000)
-    special = ["<pad>", "<s>", "</s>", "<unk>"]
-    trainer = library.trainers.BpeTrainer(vocab_size=size, special_tokens=special, show_progress=False)
-    tokenizer.train_from_iterator(texts, trainer)
-    marks = [("<s>", START), ("</s>", END)]
-    tokenizer.post_processor = library.processors.TemplateProcessing("<s> $A </s>", special_tokens=marks)
-    return text_spec(tokenizer.to_str(), most_tokens)
-
-
 def tokenised(texts: Sequence[str], spec: InputSpec) -> Ragged:
     encode = tokenizer_of(spec).encode_batch_fast
     parts = (encode(texts[start : start + _TEXTS_AT_A_TIME]) for start in range(0, len(texts), _TEXTS_AT_A_TIME))
@@ -94,6 +79,13 @@ def read(request: Request, source: Any = None) -> Decoded:
     if spec.tokenizer and (cut := ragged.lengths >= spec.shape[0]).any():
         request.report.note(f"Only the first {spec.shape[0]} tokens of a long text are read", *table["id"][cut])
     content = hashlib.sha256("\n".join(texts).encode()).hexdigest()
+    found, table.attrs = Reading(**{str(part): value for part, value in table.attrs.items()}), {}
     return Decoded(
-        spec, lambda rows: ragged.padded(rows, spec.pad), table, content, lengths=ragged.lengths, texts=texts
+        spec,
+        lambda rows: ragged.padded(rows, spec.pad),
+        table.drop(columns="text"),
+        content,
+        lengths=ragged.lengths,
+        texts=texts,
+        found=found,
     )

@@ -1,0 +1,40 @@
+"""Finding the channels that are the label in another form."""
+
+import numpy as np
+import pandas as pd
+
+_NEARLY_ALL = 0.98
+
+
+def label_copies(windows: np.ndarray, labels: pd.Series, recordings: pd.Series) -> list[int]:
+    """`windows` is (n, channels, time), in the order of the recordings, and all are labelled."""
+    if len(windows) < 3:
+        return []
+    if pd.api.types.is_float_dtype(labels):
+        found = [_is_same_quantity(last, labels.to_numpy()) for last in windows[:, :, -1].T]
+    else:
+        codes, places = pd.factorize(labels)[0], pd.factorize(recordings)[0]
+        runs = 1 + np.count_nonzero(np.diff(codes) | np.diff(places))
+        # In two or three recordings, a sensor that stands still in each may go with the label by chance.
+        enough = bool(runs > min(places.max() + 1, 3))
+        found = [enough and _codes_the_class(windows[:, channel], codes) for channel in range(windows.shape[1])]
+    return [] if all(found) else np.flatnonzero(found).tolist()
+
+
+def _codes_the_class(channel: np.ndarray, codes: np.ndarray) -> bool:
+    """It stands still while the class does, at one value for each class."""
+    if np.mean(channel[:, 1:] == channel[:, :-1]) < 0.8:
+        return False
+    middles = np.partition(channel, channel.shape[1] // 2, axis=1)[:, channel.shape[1] // 2]
+    steady = np.mean(channel == middles[:, None], axis=1) >= 0.85
+    pairs = pd.DataFrame({"code": codes[steady], "value": middles[steady]}).value_counts()
+    if steady.mean() < 0.5 or min(pairs.index.get_level_values(level).nunique() for level in (0, 1)) < 2:
+        return False
+    return bool(pairs.groupby(level="code").max().sum() >= _NEARLY_ALL * steady.sum())
+
+
+def _is_same_quantity(values: np.ndarray, labels: np.ndarray) -> bool:
+    known = np.isfinite(values)
+    if known.sum() < 3 or not (values[known].std() and labels[known].std()):
+        return False
+    return bool(abs(np.corrcoef(values[known], labels[known])[0, 1]) > 1 - 1e-6)
