@@ -41,3 +41,16 @@ def test_a_stopped_run_goes_on_and_is_reported(tmp_path):
     assert model.info["finished"] and model.info["steps"] == 6
     assert distance(model, data, "resumed") < distance(model, data, "run") / 2
     assert sparring.report(run, data)["out"].exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["train", "distill", "inversion", "belief", "degan", "text-student", "autoencoder", "gan", "translation"]
+)
+def test_a_stopped_run_of_each_job_goes_on(name, tmp_path):
+    run, series = shutil.copytree(STORED / "stopped" / name, tmp_path / "run"), dict(np.load(STORED / "series.npz"))
+    texts = (STORED / "lines.txt").read_text("utf-8").split("\n")
+    data = {"train": series, "autoencoder": texts, "gan": texts, "translation": [texts] * 3}.get(name, series["x"])
+    teacher = f"hf:{STORED / 'stopped' / 'bert'}" if name == "text-student" else STORED / "sensors"
+    assert sparring.load(run).info["steps"] == 3
+    assert sparring.resume(run, data, teacher=teacher).info["finished"]
+    assert sparring.load(run).info["steps"] >= 6
