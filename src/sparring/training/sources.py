@@ -19,7 +19,7 @@ def remembered(data: Data, options: Reading, samples: Samples, task: Task = FEAT
     if path and labels and labels.is_relative_to(path):
         labels = labels.relative_to(path)  # so that it moves with the data
     reading = asdict(replace(reading_of(options), labels=labels))
-    return {"path": path, "reading": reading, "fingerprint": _fingerprint(samples, task)}
+    return {"path": path, "reading": reading, "windows": len(samples), "fingerprint": _fingerprint(samples, task)}
 
 
 def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec, changes: Reading | None = None) -> Samples:
@@ -31,7 +31,8 @@ def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec, chang
     if reading.labels and isinstance(data, str | os.PathLike):
         reading = replace(reading, labels=as_path(data) / reading.labels)
     changed = {name: value for name, value in asdict(reading_of(changes or Reading())).items() if value is not None}
-    return read(data, replace(reading, **changed), spec)
+    samples = read(data, replace(reading, **changed), spec)
+    return samples if source.get("windows", len(samples)) == len(samples) else samples.for_fitting()
 
 
 def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, task: Task = FEATURES) -> Samples:
