@@ -1,7 +1,10 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -214,3 +217,80 @@ def test_processes_read_what_threads_do(suffix, tmp_path, rng, monkeypatch):
     found = load(tmp_path)
     np.testing.assert_allclose(found.batch(slice(None)), expected.batch(slice(None)), atol=1e-3)
     assert found.skipped == expected.skipped != [] and found.fingerprint == expected.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "splits"),
+    [
+        (["test/a/1", "train/a/2", "val/b/3"], ["a", "a", "b"], ["test", "train", "val"]),
+        (["test_images/1", "train_images/2"], [None, None], ["test", "train"]),
+        (["seg_test/a/1", "seg_train/b/2"], ["a", "b"], ["test", "train"]),
+        (["a/Testing/1", "a/Training/2", "b/Training/3"], ["a", "a", "b"], ["test", "train", "train"]),
+        (["test/images/1", "train/a/2", "train/b/3"], [None, "a", "b"], ["test", "train", "train"]),
+        (["bus/1", "car/2", "train/3"], ["bus", "car", "train"], [None] * 3),
+        (["blood_test/1", "train_horn/2"], ["blood_test", "train_horn"], [None] * 2),
+        (["test1/1", "test2/2"], ["test1", "test2"], [None] * 2),
+        (["fold1/1", "fold2/2"], [None, None], [None] * 2),
+        (["fold1/a/1", "fold2/b/2"], ["a", "b"], [None] * 2),
+    ],
+)
+def test_splits_and_folds_are_not_classes(tmp_path, names, classes, splits):
+    samples = load(pictures(tmp_path, *(f"{name}.png" for name in names)))
+    assert labels(tmp_path) == classes
+    fitted = [f"{name}.png" for name, split in zip(names, splits, strict=True) if split in (None, "train")]
+    assert samples.for_fitting().table()["id"].tolist() == fitted
+
+
+def test_labels_from_a_pattern(tmp_path):
+    pictures(tmp_path, "x/cat.1.png", "x/dog.2.png", "y/3.png")
+    assert labels(tmp_path, label_pattern=r"([a-z]+)\.\d") == ["cat", "dog", None]
+    with pytest.raises(SparringError, match="finds nothing"):
+        labels(tmp_path, label_pattern="bird")
+
+
+@pytest.mark.parametrize(
+    ("name", "flat", "count"), [("masks/0", True, 1), ("photos/0_mask", True, 1), ("mask/0", False, 2)]
+)
+def test_masks_are_known_by_their_pixels(tmp_path, rng, name, flat, count):
+    noise = rng.integers(256, size=(32, 32), dtype=np.uint8)
+    pictures(tmp_path, "photos/0.png", f"{name}.png")
+    Image.fromarray(noise).save(tmp_path / "photos/0.png")
+    Image.fromarray(np.indices((32, 32))[0] > 9 if flat else noise.T).save(tmp_path / f"{name}.png")
+    assert len(load(tmp_path)) == count
+
+
+def test_annotations_are_not_data_but_a_log_beside_its_plot_may_be(tmp_path):
+    pictures(tmp_path, *(f"images/{number}.png" for number in range(5)))
+    for number in range(5):
+        (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.1 0.1\n")
+        (tmp_path / f"{number}.json").write_text("{}")
+    assert len(load(tmp_path)) == 5
+    for number in range(5):
+        (tmp_path / f"{number}.txt").unlink()
+        pd.DataFrame({"x": np.sin(np.arange(200))}).to_csv(tmp_path / f"{number}.csv", index=False)
+    with pytest.raises(SparringError, match="--kind series"):
+        load(tmp_path)
+    assert [load(tmp_path, Reading(kind=kind)).spec.kind for kind in ("image", "series")] == ["image", "series"]
+
+
+def test_a_model_saved_among_the_data_hides_none_of_it(tmp_path):
+    pictures(tmp_path, "a/1.png", "b/2.png")
+    for name in ("model.safetensors", "model.json", "config.json", "metrics.jsonl", "report.html", "checkpoint.pt"):
+        (tmp_path / "a" / name).write_text("{}")
+    assert labels(tmp_path) == ["a", "b"]
+    assert not load(tmp_path).notes
+
+
+def test_the_cache_drops_deleted_data_and_then_what_is_unused_for_longest(tmp_path, cache, monkeypatch):
+    def cached():
+        return {Path(json.loads(about.read_text())["source"]).name for about in cache.glob("*/about.json")}
+
+    for name in "abc":
+        load(pictures(tmp_path / name, "1.png"), Reading(size=200))
+    shutil.rmtree(tmp_path / "c")
+    load(pictures(tmp_path / "d", "1.png"), Reading(size=200))
+    assert cached() == {"a", "b", "d"}
+    load(tmp_path / "a", Reading(size=200))
+    monkeypatch.setenv("SPARRING_CACHE_GB", "0.0001")
+    load(pictures(tmp_path / "e", "1.png"), Reading(size=200))
+    assert cached() == {"a", "e"}

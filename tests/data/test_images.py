@@ -2,6 +2,7 @@ import io
 import json
 import struct
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -12,6 +13,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 from sparring.data import InputSpec, load
+from sparring.data.images.fitting import image_input
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
@@ -138,3 +140,52 @@ def test_parquet_rows_stay_with_their_class_names(tmp_path):
     assert [file for file, _ in samples.skipped] == ["a.parquet#1"]
     with pytest.raises(SparringError, match="no column kind"):
         load(tmp_path, Reading(label_column="kind"))
+
+
+def icon(path, grey):
+    pixels = np.full((8, 8, 4), grey, np.uint8)
+    pixels[..., 3] = 255 * np.eye(8)
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+@pytest.mark.parametrize(("greys", "background"), [([0], 1), ([255], 0), ([0, 255], 0.5)])
+def test_shapes_show_on_their_background(tmp_path, greys, background):
+    for grey in greys:
+        icon(tmp_path / f"{grey}.png", grey)
+    expected = [np.where(np.eye(8), grey / 255, background) for grey in greys]
+    np.testing.assert_allclose(load(tmp_path).batch(slice(None))[:, 0], expected, atol=0.01)
+
+
+def test_a_shape_shows_even_in_the_colour_of_the_models_background(tmp_path):
+    spec = load(icon(tmp_path / "black.png", 0)).spec
+    np.testing.assert_array_equal(load(icon(tmp_path / "white.png", 255), spec=spec).batch(slice(1))[0, 0], np.eye(8))
+
+
+@pytest.mark.parametrize(("dtype", "marker"), [("f4", -9999), ("i2", -32768), ("u2", 65535), ("f4", 1e20)])
+def test_tagged_nodata_does_not_flatten_the_rest(tmp_path, dtype, marker):
+    pixels = np.arange(100, 164).reshape(8, 8).astype(dtype)
+    pixels[0, 1] = marker
+    tifffile.imwrite(tmp_path / "a.tif", pixels, extratags=[(42113, "s", 0, str(marker))])
+    values = load(tmp_path).batch(slice(1))[0, 0]
+    np.testing.assert_allclose(values[1:], np.arange(8, 64).reshape(7, 8) / 63, atol=1e-4)
+    assert values[0, 1] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("size", "resized", "corner"), [((90, 61), (47, 32), (10, 2)), ((28, 28), (32, 32), (2, 2))])
+def test_a_crop_is_that_of_resizing_and_cutting_out_the_centre(tmp_path, rng, size, resized, corner):
+    image = Image.fromarray(rng.integers(256, size=(*size[::-1], 3), dtype=np.uint8))
+    image.save(tmp_path / "a.png")
+    spec = InputSpec("image", (3, 28, 28), (0.0,) * 3, (1.0,) * 3, resample="bicubic", crop=0.875)
+    cut = image.resize(resized, Image.Resampling.BICUBIC).crop((*corner, corner[0] + 28, corner[1] + 28))
+    samples = load(tmp_path, spec=spec)
+    np.testing.assert_allclose(samples.batch(slice(1))[0], np.moveaxis(np.array(cut), 2, 0) / 255, atol=0.005)
+    np.testing.assert_array_equal(image_input((tmp_path / "a.png").read_bytes(), spec), samples.batch(slice(1))[0])
+    np.testing.assert_array_equal(samples.original(0), image)
+
+
+def test_heic_is_turned_upright_once():
+    """The file is 64 x 32, red on the left and blue on the right, and marked as turned a quarter clockwise."""
+    pixels = load(Path(__file__).with_name("turned.heic")).batch(ALL)[0]
+    assert pixels.shape == (3, 64, 32)
+    np.testing.assert_allclose(pixels[:, [8, 56], 16].T, [[1, 0, 0], [0, 0, 1]], atol=0.05)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparring.data.draws import some_of
-from sparring.data.formats import CLUTTER, FORMAT_OF, UNREAD, File, printable, why_unread
+from sparring.data.formats import CLUTTER, FORMAT_OF, UNREAD, File, inner, printable, why_unread
 from sparring.data.notes import Notes, some
 from sparring.errors import SparringError
 from sparring.settings import Reading
@@ -31,6 +31,7 @@ MODEL_FILES = re.compile(
     r"|predictions\.csv|embeddings\.npz"
 )
 FORMATS_OF_KIND = {"image": ["image"], "audio": ["audio"], "series": ["table", "array"], "text": ["table"]}
+MEDIA = ("image", "audio")
 STRAY_SHARE = 0.1
 STRAY_TABLES = 3
 LOG_LINES = 50
@@ -57,21 +58,22 @@ def find_files(source: Path, reading: Reading, report: Notes, kind: str | None =
     if not (source.is_dir() or source.is_file()):
         raise SparringError(f"{source} is neither a file nor a folder.")
     found = list(_walk(source, "", set(), report)) if source.is_dir() else [File(str(source), printable(source.name))]
-    found = sorted(_with_archives_opened(source, found, report), key=lambda file: file.name)
+    found = _without_labels(found, source, Path(reading.labels)) if reading.labels else found
+    found = sorted(_without_record_parts(_with_archives_opened(source, found, report)), key=lambda file: file.name)
     alone = len(found) == 1 and not source.is_dir()
     by_format: ByFormat = defaultdict(list)
     for file in found:
         name = FORMAT_OF.get(file.suffix) or (UNREAD[file.suffix].format if file.suffix in UNREAD else None)
         if alone and not name and file.suffix not in UNREAD and (kind == "text" or reading.kind == "series"):
             name = "table"
-        if alone or name in ("image", "audio"):
+        if alone or name in MEDIA:
             by_format[name].append(file)
-        elif ANNOTATIONS.fullmatch(file.name) or (name == "table" and _is_span_table(file)):
+        elif (name != "array" and ANNOTATIONS.fullmatch(file.name)) or (name == "table" and _is_span_table(file)):
             by_format["side"].append(file)
         elif not PAPERWORK.fullmatch(file.name):
             by_format[name].append(file)
     if not alone:
-        _set_aside(by_format, reading, kind)
+        _set_aside(by_format, kind)
     elif by_format["maybe table"]:
         by_format["table"] = by_format.pop("maybe table")
     side = by_format.pop("side", [])
@@ -80,7 +82,7 @@ def find_files(source: Path, reading: Reading, report: Notes, kind: str | None =
         raise _nothing_in(source, unknown + side)
     for file in unknown:
         report.note(f"Passed over files, as {why_unread(file) or 'they are of other types'}", file.name)
-    reader = _main_format(source, by_format, reading, kind, report)
+    reader = _main_format(source, by_format, kind, report)
     files = _readable(by_format[reader], report)
     if reader == "table" and kind in (None, "image", "audio") and any(f.suffix in (".parquet", ".pq") for f in files):
         from sparring.data.parquet import holds_media
@@ -119,65 +121,71 @@ def _leads_back(target: Path, seen: set[Path]) -> bool:
     )
 
 
-def _with_archives_opened(source: Path, files: list[File], report: Notes) -> list[File]:
-    """An archive stays shut beside its unpacked copy, and so does a zip among more files of data."""
-    for stage in ("zip", "packed"):
-        archives = [file for file in files if FORMAT_OF.get(file.suffix) == stage]
-        if not archives:
-            continue
-        from sparring.data.archives import unpacked
+def _without_labels(files: list[File], source: Path, labels: Path) -> list[File]:
+    """Without the `--labels` file or folder, unless that folder is the data's own."""
+    labels, source = labels.expanduser().resolve(), source.resolve()
+    if labels == source or not labels.is_relative_to(source):
+        return files
+    name = printable(labels.relative_to(source).as_posix())
+    within = {file for file in files if file.name == name or file.name.startswith(name + "/")}
+    holds_all = len(within) == len(files) and labels.is_dir()
+    return [file for file in files if holds_all or file not in within or FORMAT_OF.get(file.suffix) in MEDIA]
 
-        plain = [file.name for file in files if FORMAT_OF.get(file.suffix) in ("image", "audio", "table", "array")]
-        plain = [name for name in plain if not (PAPERWORK.fullmatch(name) or ANNOTATIONS.fullmatch(name))]
-        copies = {name[: end.start()] for name in plain for end in re.finditer(r"[/.]|$", name)}
-        inner = {file: file.name[: -len(file.suffix)] for file in archives}
-        if stage == "zip":
-            loose = [name for name in plain if name.partition("/")[0] not in inner.values()]
-            wanted = [file for file in archives if inner[file] not in copies and len(archives) > len(loose)]
-        else:
-            wanted = [file for file in archives if inner[file] not in copies and not inner[file].endswith(".tar")]
-            tars = {file for file in archives if inner[file].endswith(".tar")}
-            files = [
-                file._replace(location=file.location[: -len(file.suffix)]) if file in tars else file for file in files
-            ]
+
+def _with_archives_opened(source: Path, files: list[File], report: Notes) -> list[File]:
+    for stage, choose in (("zip", _zips_to_open), ("packed", _packed_to_open)):
+        if not (archives := [file for file in files if FORMAT_OF.get(file.suffix) == stage]):
+            continue
+        plain = [file.name for file in files if FORMAT_OF.get(file.suffix) in (*MEDIA, "table", "array")]
+        wanted = choose(archives, plain) if source.is_dir() else [file for file in archives if not why_unread(file)]
         if opened := set(wanted):
+            from sparring.data.archives import unpacked
+
             files = [file for file in files if file not in opened] + unpacked(source, wanted, report)
     return files
 
 
-def _set_aside(by_format: ByFormat, reading: Reading, kind: str | None) -> None:
-    """Move the files that only describe others to `side`, and drop those that another file brings along."""
-    if headers := {file.name[: -len(".hea")] for file in by_format["table"] if file.suffix == ".hea"}:
-        folders = {name.rpartition("/")[0] for name in headers}
-        for name in ("table", "array", None):
-            by_format[name] = [
-                file
-                for file in by_format[name]
-                if file.suffix == ".hea"
-                or not (
-                    file.name.rpartition(".")[0] in headers
-                    or (file.suffix == ".dat" and file.name.rpartition("/")[0] in folders)
-                )
-            ]
-    given = Path(reading.labels).expanduser().resolve() if reading.labels else None
+def _zips_to_open(zips: list[File], plain: list[str]) -> list[File]:
+    """Not one that lies beside its unpacked copy, nor a few among more files of data."""
+    stems = {file.name[: -len(".zip")]: file for file in zips}
+    copied = {name: {name[: end.start()] for end in re.finditer(r"[/.]", name)} & stems.keys() for name in plain}
+    loose = sum(not (of or PAPERWORK.fullmatch(name) or ANNOTATIONS.fullmatch(name)) for name, of in copied.items())
+    copies = set().union(*copied.values())
+    return [file for stem, file in stems.items() if stem not in copies] if len(zips) > loose else []
+
+
+def _packed_to_open(packed: list[File], plain: list[str]) -> list[File]:
+    copies = set(plain)
+    return [file for file in packed if inner(file).name not in copies and inner(file).suffix in FORMAT_OF]
+
+
+def _without_record_parts(files: list[File]) -> list[File]:
+    """A WFDB header stands for the signal and annotation files of its record."""
+    if not (records := {file.name[: -len(".hea")] for file in files if file.suffix == ".hea"}):
+        return files
+    folders = {name.rpartition("/")[0] for name in records}
+
+    def is_part(file: File) -> bool:
+        beside = file.suffix == ".dat" and file.name.rpartition("/")[0] in folders
+        return beside or (file.name.rpartition(".")[0] in records and FORMAT_OF.get(file.suffix) not in MEDIA)
+
+    return [file for file in files if file.suffix == ".hea" or not is_part(file)]
+
+
+def _set_aside(by_format: ByFormat, kind: str | None) -> None:
+    """Move the tables that only describe pictures or sounds to `side`."""
     media = [] if kind in ("series", "text") else by_format["image"] + by_format["audio"]
-    stems = {file.stem for file in media}
     for name in ("table", "maybe table"):
-        files = by_format[name]
-        if given:
-            # A folder of labels that is the data's own folder holds both.
-            apart = given.is_dir() and any(not file.path.resolve().is_relative_to(given) for file in files + media[:1])
-            files = [
-                f for f in files if (place := f.path.resolve()) != given and not (apart and place.is_relative_to(given))
-            ]
-        few = len(files) <= min(STRAY_TABLES, len(media))
+        if not (media and (files := by_format[name])):
+            continue
+        stems, few = {file.stem for file in media}, len(files) <= min(STRAY_TABLES, len(media))
         beside = [file for file in files if few or _is_named_after(file, stems)]
         if name == "table" and sum(map(_may_be_log, some_of(beside, 9))) > min(len(beside), 9) / 2:
             beside = [file for file in beside if not _may_be_log(file)]
         aside = set(beside)
         by_format[name] = [file for file in files if file not in aside]
         by_format["side"] += beside
-    if len(by_format["maybe table"]) > sum(len(by_format[name]) for name in ("image", "audio", "table", "array")):
+    if len(by_format["maybe table"]) > sum(len(by_format[name]) for name in (*MEDIA, "table", "array")):
         by_format["table"] = sorted(by_format["table"] + by_format.pop("maybe table"), key=lambda file: file.name)
 
 
@@ -216,7 +224,7 @@ def _nothing_in(source: Path, others: list[File]) -> SparringError:
     )
 
 
-def _main_format(source: Path, by_format: ByFormat, reading: Reading, kind: str | None, report: Notes) -> str:
+def _main_format(source: Path, by_format: ByFormat, kind: str | None, report: Notes) -> str:
     present = {name: files for name, files in by_format.items() if name and files}
     fitting = [name for name in FORMATS_OF_KIND.get(kind or "", []) if name in present]
     main = max(present, key=lambda name: len(present[name]))

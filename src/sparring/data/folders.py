@@ -81,7 +81,8 @@ def _without_splits(folders: list[list[str]]) -> tuple[list[list[str]], list[str
         others = [
             levels for name, levels in deepest.items() if name not in splits and name.lower() not in UNLABELLED_FOLDERS
         ]
-        paired = {"train"} < set(splits.values())
+        nested = any(deepest[name] > depth + 1 for name in splits)
+        paired = {"train"} < set(splits.values()) and (nested or len(others) < 2)
         if not splits or not (
             paired or len(splits) > len(others) or max(map(deepest.__getitem__, splits)) > max(others)
         ):

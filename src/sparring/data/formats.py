@@ -67,10 +67,16 @@ class File(NamedTuple):
         return base.rpartition(".")[0] or base
 
 
+def inner(file: File) -> File:
+    """What a compressed file would be called once unpacked; any other file as it is."""
+    packed = FORMAT_OF.get(file.suffix) == "packed"
+    return File(*(text[: -len(file.suffix)] for text in file)) if packed else file
+
+
 def why_unread(file: File) -> str | None:
     """For a format that is known, but has no reader."""
-    unread = UNREAD.get(file.suffix)
-    return unread and f"{unread.name or f'the {file.suffix} format'} is not supported; {unread.advice}"
+    unread = UNREAD.get(suffix := inner(file).suffix)
+    return unread and f"{unread.name or f'the {suffix} format'} is not supported; {unread.advice}"
 
 
 def printable(name: str) -> str:

@@ -36,8 +36,8 @@ class Names:
     """The `file`s of a table, by any ending of their paths, with or without the extension."""
 
     def __init__(self, table: pd.DataFrame, files: list[File]) -> None:
-        places = {file.name: file.location for file in files if file.location.endswith(file.name)}
-        self._root = next((path_key(place.removesuffix(name)) + "/" for name, place in places.items()), "")
+        places = {file.name: file.location for file in files if file.location.replace("\\", "/").endswith(file.name)}
+        self._root = next((path_key(place[: -len(name)]) + "/" for name, place in places.items()), "")
         names = table["file"].dropna().unique().tolist()
         self._exact = {path_key(name): name for name in names}
         self._paths = [(path_key(places.get(name, name)), name) for name in names]

@@ -14,6 +14,7 @@ from sparring.data.annotations.matching import WINDOW_ID, Match, Names, path_key
 from sparring.data.annotations.records import JSON_SUFFIXES
 from sparring.data.annotations.spans import is_time
 from sparring.data.column_names import find_column, name_key
+from sparring.data.archives import unpacked
 from sparring.data.files import PAPERWORK
 from sparring.data.formats import CLUTTER, FORMAT_OF, File
 from sparring.data.notes import some
@@ -39,6 +40,7 @@ def listings_of(request: Request) -> list[Listing]:
         files = [file for file in request.side if METADATA.fullmatch(file.name) and reading.label_pattern is None]
     elif (path := Path(reading.labels).expanduser()).is_file():
         files = [File(str(path), path.name)]
+        files = unpacked(path, files, request.report) if FORMAT_OF.get(files[0].suffix) == "packed" else files
     elif path.is_dir():
         data = {file.path.resolve() for file in request.files}
         files = [

@@ -84,6 +84,8 @@ def _spans_in(
     if not labels or not any(files):
         return None
     spans = times.assign(file=files, label=_span_labels(columns, labels)).dropna(subset=["file", "label"])
+    if alone and not (key or len(spans)):
+        raise SparringError("none of its spans has a label")
     untimed = spans["start"].isna()  # such a row labels its whole file
     for side in ("start", "end"):
         spans.loc[untimed, side] = extents[side].reindex(spans["file"][untimed]).to_numpy()

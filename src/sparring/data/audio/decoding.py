@@ -50,8 +50,6 @@ def opened(source: Source) -> Iterator[Sound]:
         # libsndfile guesses an MP3's length from its first frame, and stops reading there.
         is_mp3 = start[:3] == b"ID3" or start[0] == 0xFF
         sound = (None if is_mp3 else _with_libsndfile(stream, stack)) or _with_ffmpeg(stream, stack)
-        if sound.frames == 0:
-            raise SparringError("it holds no sound")
         _check_length(sound.frames or 0, sound.rate)
         yield sound
 
@@ -89,7 +87,7 @@ def _with_libsndfile(stream: IO[bytes], stack: ExitStack) -> Sound | None:
     except (soundfile.LibsndfileError, UnicodeError):
         return None
     stack.enter_context(file)
-    if file.frames >= 2**62:  # written to a pipe, so it states no length
+    if not 0 < file.frames < 2**62 or file.format == "MP3":  # one that was written to a pipe states no length
         return None
 
     def blocks(first: int) -> Iterator[np.ndarray]:
@@ -118,9 +116,14 @@ def _with_ffmpeg(stream: IO[bytes], stack: ExitStack) -> Sound:
     rate, channels = head.sample_rate, head.layout.nb_channels
 
     def blocks(first: int) -> Iterator[np.ndarray]:
-        # Not by seeking, which is inexact where a file has no index.
-        converter, done = av.AudioResampler("flt", head.layout, rate, frame_size=BLOCK_FRAMES // 4), 0
-        for frame in chain([head], frames, [None]):
+        start, rest, done = head, frames, 0
+        if first > 2 * rate and head.time is not None:
+            rest = _decoded(av, container, head.time + first / rate - 1)
+            if (start := next(rest, None)) is None:
+                return
+            done = round((start.time - head.time) * rate)
+        converter = av.AudioResampler("flt", head.layout, rate, frame_size=BLOCK_FRAMES // 4)
+        for frame in chain([start], rest, [None]):
             for converted in converter.resample(frame):
                 block = converted.to_ndarray().reshape(-1, channels)
                 _check_length(done := done + len(block), rate)
@@ -130,8 +133,11 @@ def _with_ffmpeg(stream: IO[bytes], stack: ExitStack) -> Sound:
     return Sound(rate, channels, None, blocks)
 
 
-def _decoded(av: Any, container: Any) -> Iterator[Any]:
+def _decoded(av: Any, container: Any, since: float = -np.inf) -> Iterator[Any]:
+    """Earlier packets are passed over undecoded, since seeking is inexact where a file has no index."""
     for packet in container.demux(audio=0) if container.streams.audio else ():
+        if packet.pts is not None and packet.pts * packet.time_base < since:
+            continue
         try:
             yield from packet.decode()
         except av.InvalidDataError:  # a tag between frames, or a last frame that was cut off

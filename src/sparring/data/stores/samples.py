@@ -1,6 +1,7 @@
 """Finding the samples and their labels among a file's arrays."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -27,25 +28,44 @@ Part = dict[str, Any]
 
 
 def read(request: Request) -> Decoded:
+    if {file.suffix for file in request.files} == {".npy"} and any(_is_side(file.stem) for file in request.files[:64]):
+        return _read_folder(request)
     parts: list[Part] = []
     for file in request.files:
-        try:
-            with open_store(file.path) as store:
-                if not parts and _is_recording(store, request):
-                    break
-                if not parts and len(request.files) > 1:
-                    _check_several(request)
-                parts += _parts(file, store, request)
-        except SparringError as error:
-            raise SparringError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
+        with _naming(file), open_store(file.path) as store:
+            if not parts and _is_recording(store, request):
+                break
+            if not parts and len(request.files) > 1:
+                _check_several(request)
+            parts += _parts(file, store, request)
     if not parts:
         from sparring.data.sensors import windows
 
         return windows.read(request)
     if request.files[0].suffix == ".ts":
         request = replace(request, reading=replace(request.reading, axes="nct"))
-    decoded = read_arrays(parts[0] if len(parts) == 1 else _joined(parts, request), request)
+    decoded = read_arrays(_joined(parts, request), request)
     return replace(decoded, found=replace(decoded.found, array=request.reading.array))
+
+
+def _read_folder(request: Request) -> Decoded:
+    """`x.npy` and `y.npy` side by side are one store."""
+    store: Store = {}
+    for file in request.files:
+        with _naming(file), open_store(file.path) as one:
+            store[file.name[: -len(".npy")]] = one["x"]
+    request = replace(request, files=request.files[:1])
+    with _naming(request.files[0]):
+        parts = list(_parts(request.files[0], store, request))
+    return read_arrays(_joined(parts, request), request)
+
+
+@contextmanager
+def _naming(file: File) -> Iterator[None]:
+    try:
+        yield
+    except SparringError as error:
+        raise SparringError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
 
 
 def _is_recording(store: Store, request: Request) -> bool:
@@ -58,8 +78,10 @@ def _is_recording(store: Store, request: Request) -> bool:
 def _check_several(request: Request) -> None:
 
     names = pd.Series([file.name for file in request.files])
-    if read_paths(names)[["split", "label"]].isna().all(axis=1).any():
-        raise SparringError(f"it is one of several array files ({some(names)}). Name one")
+    if read_paths(names)["split"].isna().any() and not (request.reading.axes or request.spec):
+        raise SparringError(
+            f"it is one of several array files ({some(names)}). Name one, or give --axes, such as nct, to join them"
+        )
 
 
 def _parts(file: File, store: Store, request: Request) -> Iterator[Part]:
@@ -133,6 +155,9 @@ def _mapped(file: File, name: str, stored: Stored, request: Request) -> np.ndarr
 
 
 def _joined(parts: list[Part], request: Request) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+
     def place(part: Part) -> str:
         return ":".join(filter(None, [part["source"].name * (len(request.files) > 1), part["name"]]))
 
