@@ -206,3 +206,10 @@ def test_spans_find_a_dated_logs_clock(tmp_path, rng, times):
     log.to_csv(tmp_path / "log.csv", index=False)
     samples = labelled(tmp_path / "log.csv", "l.csv", f"start,end,label\n{times},walk\n")
     assert spans(samples) == [("log.csv", 1.7e9 + 10, 1.7e9 + 20, "walk")]
+
+
+def test_a_column_of_people_is_the_group_unless_it_is_the_class(photos):
+    text = "file,subject,kind\n1.png,ann,dog\n2.png,ann,cat\nmy cat.png,bob,cat\n"
+    table = labelled(photos, "l.csv", text).table()
+    assert (table["label"].tolist(), table["group"].tolist()) == (["dog", "cat", "cat"], ["ann", "ann", "bob"])
+    assert labelled(photos, "l.csv", text, label_column="subject").table()["group"].nunique() == 3

@@ -7,7 +7,7 @@ from sparring.data.annotations.listing import Listing, label_columns
 from sparring.data.annotations.matching import WINDOW_ID, Names, only, path_key
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import span_columns
-from sparring.data.column_names import find_column, name_key
+from sparring.data.column_names import find_column, name_key, owner_columns
 from sparring.data.folders import pattern_values, read_paths
 from sparring.data.request import Request
 from sparring.data.values import as_text
@@ -51,23 +51,39 @@ def _assigned(
 ) -> dict[str, pd.Series]:
     reading, columns = request.reading, listing.columns
     wants_group = reading.group_column not in (None, "none") and "group" not in table
-    if spanned and not wants_group:
+    owners = [] if reading.group_column or reading.group_pattern or "group" in table else owner_columns(columns)
+    if spanned and not (wants_group or owners):
         return {}
     if not (found := _rows(listing, table, names, request)):
-        if listing.asked and any(map(any, columns.values())):
+        if not listing.asked or (spanned and not wants_group):
+            return {}
+        if any(map(any, columns.values())):
             raise unmatched_error(listing, table)
-        return {"label": pd.Series([None] * len(table), dtype=object)} if listing.asked else {}
+        return {"label": pd.Series([None] * len(table), dtype=object)}
     key, rows = found
     wanted = {"group": find_column(columns, reading.group_column or "")} if wants_group else {}
+    taken = {key, *wanted.values(), *filter(None, span_columns(columns, reading) or ())}
+    labels = label_columns(listing, taken, reading)
+    if owner := next((name for name in owners if _groups_items(name, key, labels, columns)), None):
+        request.report.note(f"A split keeps each {owner} whole (--group-column none turns that off)")
+        wanted["group"] = owner
     if not spanned:
-        taken = {key, *wanted.values(), *filter(None, span_columns(columns, reading) or ())}
-        labels = label_columns(listing, taken, reading)
         wanted |= {"label": labels[0]} if len(labels) == 1 else {f"label:{name}": name for name in labels}
         if labels and not listing.asked:
             request.report.note("Labels are read from", listing.file.name)
     if unknown := [cell for cell, items in zip(columns[key], rows, strict=True) if cell and not len(items)]:
         request.report.note(f"{listing.file.name} lists files that are not in the data", *unknown)
     return {role: _values(columns[key], rows, columns[name], len(table)) for role, name in wanted.items()}
+
+
+def _groups_items(owner: str, key: str, labels: list[str], columns: dict[str, list[str]]) -> bool:
+    """Whether a column of people or machines has one value an item, shared by several, and is not the class."""
+
+    def count(*names: str) -> int:
+        return len(set(zip(*(columns[name] for name in names), strict=True)))
+
+    is_class = bool(labels) and count(owner) == count(*labels) == count(owner, *labels)
+    return 1 < count(owner) < count(key) == count(key, owner) and not is_class
 
 
 def _rows(listing: Listing, table: pd.DataFrame, names: Names, request: Request) -> tuple[str, list[list[int]]] | None:

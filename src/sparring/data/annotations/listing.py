@@ -7,7 +7,7 @@ from itertools import takewhile
 from sparring.data.annotations.matching import WINDOW_ID
 from sparring.data.annotations.records import JSON_SUFFIXES, flat_rows, read_records
 from sparring.data.annotations.spans import is_time, span_role
-from sparring.data.column_names import LABEL_COLUMNS, find_column, name_key
+from sparring.data.column_names import LABEL_COLUMNS, find_columns, name_key, owner_columns
 from sparring.data.files import is_parquet
 from sparring.data.formats import FORMAT_OF, File
 from sparring.data.formulas import unescape
@@ -125,8 +125,7 @@ def label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[s
     """One column of classes, or several of flags or quantities. `taken` are those with another role."""
     columns = listing.columns
     if wanted := reading.label_column:
-        whole = wanted in columns or "," not in wanted
-        return [find_column(columns, name.strip()) for name in ([wanted] if whole else wanted.split(","))]
+        return find_columns(columns, wanted)
     rest = {name: cells for name, cells in columns.items() if name not in taken}
     by_key = {name_key(name): name for name in rest}
     usual = [by_key[key] for key in CLASS_COLUMNS if key in by_key]
@@ -136,9 +135,8 @@ def label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[s
     flags = [name for name, cells in rest.items() if {cell.lower() for cell in cells} <= FLAGS and any(cells)]
     if len(flags) > 1 and len(flags) > len(rest) / 2:
         return flags
-    repeating = [name for name, cells in rest.items() if len(set(cells)) <= len(cells) / 2]
-    if len(rest) == 1 and (listing.asked or repeating):
-        return list(rest)
     if not listing.asked:
         return []
+    if len(left := [name for name in rest if name not in owner_columns(rest)] or list(rest)) == 1:
+        return left
     raise SparringError(f"it has no column called label; name one of {some(rest or columns, 12)} with --label-column")

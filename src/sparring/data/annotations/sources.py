@@ -13,8 +13,8 @@ from sparring.data.annotations.listing import FILE_COLUMNS, Listing, read_listin
 from sparring.data.annotations.matching import WINDOW_ID, Match, Names, path_key
 from sparring.data.annotations.records import JSON_SUFFIXES
 from sparring.data.annotations.spans import is_time
-from sparring.data.column_names import find_column, name_key
 from sparring.data.archives import unpacked
+from sparring.data.column_names import find_column, name_key
 from sparring.data.files import PAPERWORK
 from sparring.data.formats import CLUTTER, FORMAT_OF, File
 from sparring.data.notes import some

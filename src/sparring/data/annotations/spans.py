@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.column_names import find_column
+from sparring.data.dates import epoch_seconds
 from sparring.data.notes import some
+from sparring.data.numbers import numbers_of
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
@@ -99,15 +101,14 @@ def read_times(columns: dict[str, list[str]], named: SpanColumns, reading: Readi
 
 def _seconds(columns: dict[str, list[str]], name: str, reading: Reading) -> np.ndarray:
     cells = columns[name]
-    if all(is_time(cell) for cell in cells if cell):
-        unit = next((UNITS[word] for word in _words(name) if word in UNITS), 1)
+    unit = next((UNITS[word] for word in _words(name) if word in UNITS), 1)
+    if all(is_time(cell) for cell in cells if cell) and any(":" in cell or "s" in cell for cell in cells):
         return unit * np.array([clock_seconds(cell) if cell else np.nan for cell in cells])
-    try:
-        dates = pd.to_datetime(pd.Series(cells), utc=True, format="ISO8601")
-    except ValueError:
-        odd = some(cell for cell in cells if cell and not is_time(cell))
-        raise SparringError(f"its column {name} holds {odd}, which are not seconds, h:mm:ss or dates") from None
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    for read in (numbers_of, epoch_seconds):
+        if (seconds := read(cells, reading)) is not None:
+            return seconds * (unit if read is numbers_of else 1)
+    odd = some(cell for cell in cells if cell and not is_time(cell))
+    raise SparringError(f"its column {name} holds {odd}, which are not seconds, h:mm:ss or dates")
 
 
 def clock_seconds(cell: str) -> float:
