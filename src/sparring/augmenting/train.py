@@ -21,7 +21,7 @@ from sparring.training.jobs import Job, Resumption
 from sparring.training.runs import single_process_run
 from sparring.training.sources import read_unchanged, remembered
 
-_BATCH_SIZE, _RATE, _STEPS = 32, 0.01, 3000
+_BATCH_SIZE, _RATE, _STEPS = 32, 0.01, 1500
 _SCORED = 128
 
 

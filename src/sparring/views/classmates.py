@@ -11,10 +11,10 @@ from torch.nn import functional as F
 from sparring.backbones.layout import as_planes, extent
 from sparring.backbones.standardise import Standardise
 
-_NOISE_VALUES, _NOISE_CHANNELS = 32, 4
+_NOISE_VALUES = 32
 _SMALLEST_SIDE, _FEWEST_HALVINGS, _MOST_DOUBLINGS = 4, 3, 2
 # How far an output of 1 moves a pixel, in halves of a side, and changes it, in deviations.
-_REACH, _PAINT = 0.2, 0.2
+_TURN, _BEND, _PAINT = 0.1, 0.05, 0.1
 
 
 def halvings(shape: Sequence[int], inputs: int, width: int) -> tuple[nn.Sequential, list[int], int]:
@@ -36,7 +36,7 @@ def _like(h: Tensor, other: Tensor) -> Tensor:
 
 
 class Classmates(nn.Module):
-    """A U-Net that bends its input and then paints on it. Bending is learned far sooner than drawing anew.
+    """A network that bends its input and then paints on it. Bending is learned far sooner than drawing anew.
 
     Args:
         shape: Of a sample.
@@ -61,35 +61,28 @@ class Classmates(nn.Module):
         self.standardise, self.picture, self.share = Standardise(mean, std), picture, share
         self.down, widths, positions = halvings(shape, channels, width)
         self.noise = nn.Linear(_NOISE_VALUES, widths[-1] * positions)
-        self.up = nn.ModuleList(
-            _layer(below + skip + _NOISE_CHANNELS, skip, dims) for below, skip in pairwise(widths[:0:-1])
-        )
-        self.bend = nn.Conv2d(widths[1], 2, 1)
-        self.look, self.blend = _layer(channels, width, dims, stride=2), nn.Conv2d(widths[1], width, 1)
+        self.mix = _layer(widths[-1], widths[-1], dims)
+        self.turn, self.bend = nn.Linear(widths[-1] * positions, 6, bias=False), nn.Conv2d(widths[-1], 2, 1, bias=False)
+        self.look, self.blend = _layer(channels, width, dims, stride=2), nn.Conv2d(widths[-1], width, 1)
         self.paint = nn.ConvTranspose2d(width, channels, extent(4, dims), extent(2, dims), extent(1, dims, rows=0))
         self.to(memory_format=torch.channels_last)
 
-    def _plan(self, planes: Tensor) -> Tensor:
-        skips = [planes]
-        for layer in self.down:
-            skips.append(layer(skips[-1]))
-        h = skips.pop()
-        h = h + self.noise(torch.randn(len(h), _NOISE_VALUES, device=h.device)).view(h.shape)
-        for layer in self.up:
-            skip = skips.pop()
-            noise = torch.randn(len(h), _NOISE_CHANNELS, *skip.shape[2:], device=h.device)
-            h = layer(as_planes(torch.cat([_like(h, skip), skip, noise], 1)))
-        return h
+    def _bent(self, planes: Tensor, code: Tensor) -> Tensor:
+        """Moved as a whole, and bent smoothly. Finer bends fool a small critic, but break strokes."""
+        reach = planes.new_tensor([1, self.picture])
+        turn = _TURN * self.turn(code.flatten(1)).view(-1, 2, 3) * reach[:, None]
+        grid = F.affine_grid(torch.eye(2, 3, device=code.device) + turn, list(planes.shape), align_corners=False)
+        moves = _BEND * _like(self.bend(code), planes).movedim(1, -1) * reach
+        return as_planes(F.grid_sample(planes, grid + moves, padding_mode="border", align_corners=False))
 
     def generate(self, x: Tensor) -> Tensor:
         """A new sample for each of `x`. Both are as the readers give them."""
         planes = as_planes(self.standardise(x))
-        plan = self._plan(planes)
-        moves = _like(self.bend(plan), planes).movedim(1, -1) * x.new_tensor([_REACH, _REACH * self.picture])
-        still = F.affine_grid(torch.eye(2, 3, device=x.device)[None], [1, *planes.shape[1:]], align_corners=False)
-        bent = as_planes(F.grid_sample(planes, still + moves, padding_mode="reflection", align_corners=False))
+        h = self.down(planes)
+        code = self.mix(h + self.noise(torch.randn(len(x), _NOISE_VALUES, device=x.device)).view(h.shape))
+        bent = self._bent(planes, code)
         seen = self.look(bent)
-        paint = self.paint(F.leaky_relu(seen + _like(self.blend(plan), seen), 0.2))
+        paint = self.paint(F.leaky_relu(seen + _like(self.blend(code), seen), 0.2))
         made = self.standardise.undo((bent + _PAINT * paint[..., : bent.shape[2], : bent.shape[3]]).reshape(x.shape))
         return made.clamp(0, 1) if self.picture else made
 
