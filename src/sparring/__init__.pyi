@@ -1,3 +1,4 @@
+from . import runtime as runtime
 from . import text as text
 from . import views as views
 from .analysis.similarity import cka as cka

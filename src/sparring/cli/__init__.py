@@ -6,7 +6,7 @@ import logging
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -46,8 +46,9 @@ def _run(
     outcome = app(tokens, exit_on_error=False, print_error=False)
     if outcome is not None and os.environ.get("RANK", "0") == "0":
         figures, describe, *afterwards = outcome
-        sys.stdout.write((json.dumps(figures, default=str) if as_json else printable(describe(figures))) + "\n")
-        sys.stdout.flush()
+        for each in figures if isinstance(figures, Iterator) else [figures]:
+            sys.stdout.write((json.dumps(each, default=str) if as_json else printable(describe(each))) + "\n")
+            sys.stdout.flush()
         for call in afterwards:
             call()
 
@@ -67,6 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.addHandler(handler)
     try:
         app.meta(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SparringError, cyclopts.CycloptsError, OSError) as error:
         sys.stderr.write(printable(f"Error: {error}\n"))
         sys.exit(2)
