@@ -22,7 +22,7 @@ from .model import Model as Model
 from .pretraining.pretrain import pretrain as pretrain
 from .reporting.compare import compare as compare
 from .resolver import load as load
-from .supervised.predict import evaluate as evaluate
+from .supervised.evaluate import evaluate as evaluate
 from .supervised.predict import predict as predict
 from .supervised.probe import probe as probe
 from .supervised.train import train as train

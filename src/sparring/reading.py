@@ -28,6 +28,8 @@ def without_labels(options: Options) -> Options:
     return replace(options, labels=None, label_column=None, group_column=None)
 
 
-def read(data: Data, options: Reading, spec: InputSpec | None = None, paper: bool = False) -> Samples:
+def read(data: Data, options: Reading, spec: InputSpec | None = None, paper: bool = False, task: Any = None) -> Samples:
+    """`task` says what the labels are. Without it, the options' own `task` does, if they have one."""
+    task = task or getattr(options, "task", "auto")
     with progress("Reading") as show:
-        return load(data, reading_of(options), spec=spec, paper=paper, progress=show)
+        return load(data, reading_of(options), spec=spec, paper=paper, progress=show, task=task)

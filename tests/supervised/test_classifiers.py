@@ -1,34 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import sparring
 from sparring import SparringError
-from sparring.tasks.linear import fit_linear, held_out_splits
-
-
-@pytest.mark.parametrize("present", [[0, 1, 2], [0, 2]])
-def test_the_linear_layer_is_scikit_learns_classifier(rng, present):
-    y = rng.choice(present, 90)
-    x = (rng.normal(size=(90, 4)) + y[:, None]).astype(np.float32) * np.float32([1, 2, 3, 4]) + 10
-    weight, bias = fit_linear(x, y, classes=3)
-    odds = np.exp(x @ weight.T + bias)
-    expected = make_pipeline(StandardScaler(), LogisticRegression()).fit(x, y).predict_proba(x)
-    np.testing.assert_allclose((odds / odds.sum(1, keepdims=True))[:, present], expected, atol=1e-3)
-
-
-@given(groups=st.integers(2, 12), seed=st.integers(0, 99))
-def test_splits_keep_groups_whole_and_score_each_sample_once(groups, seed):
-    owners, targets = np.arange(10 * groups) // 10, np.arange(10 * groups) % 2
-    splits = held_out_splits(np.arange(10 * groups), targets, owners, seed)
-    assert all(not set(owners[fit]) & set(owners[scored]) for fit, scored in splits)
-    assert sorted(np.concatenate([scored for _, scored in splits])) == list(range(10 * groups))
 
 
 def test_groups_stop_a_leak(rng):

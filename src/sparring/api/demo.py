@@ -14,7 +14,8 @@ from sparring.embedding import embed
 from sparring.pretraining.pretrain import pretrain
 from sparring.reading import Location, as_path
 from sparring.storage.guards import check_folder
-from sparring.supervised.predict import evaluate, predict
+from sparring.supervised.evaluate import evaluate
+from sparring.supervised.predict import predict
 from sparring.supervised.probe import probe
 
 _LABELS_PER_CLASS = 3

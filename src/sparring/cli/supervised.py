@@ -7,36 +7,39 @@ from typing import Annotated
 import sparring
 from sparring.cli import wording
 from sparring.cli.base import FLAGS, Outcome, app
-from sparring.cli.wording import MOST_CLASSES_SHOWN, Figures
-from sparring.options import DeviceOptions, EmbedOptions, TrainOptions
+from sparring.cli.wording import Figures
+from sparring.options import EmbedOptions
+from sparring.reporting.tables import Table
 from sparring.supervised import tables
-from sparring.supervised.options import ProbeOptions
+from sparring.supervised.options import EvaluateOptions, ProbeOptions, SupervisedOptions
 
 
 @app.command(sort_key=3)
-def train(data: Path, /, *, out: Path, options: Annotated[TrainOptions, FLAGS] = TrainOptions()) -> Outcome:
-    """Train a classifier on the labels of DATA, into the run folder OUT. With --init, fine-tune a model."""
+def train(data: Path, /, *, out: Path, options: Annotated[SupervisedOptions, FLAGS] = SupervisedOptions()) -> Outcome:
+    """Train a network on the classes, tags or numbers of DATA, into the run folder OUT. --init fine-tunes a model."""
     started = time.monotonic()
     return {"out": out, **sparring.train(data, out, started=started, **vars(options)).info}, wording.run
 
 
 @app.command(sort_key=6)
 def probe(
-    model: Path,
-    data: Path,
+    model: str,
+    data: str,
     /,
-    *,
+    *more: str,
     test: Path | None = None,
     out: Path | None = None,
     options: Annotated[ProbeOptions, FLAGS] = ProbeOptions(),
 ) -> Outcome:
-    """Fit a classifier on the labels of DATA, and score it beside the untrained encoder and the raw input.
+    """Fit a linear head to the labels of DATA, or learn what is normal, and score it beside its controls.
 
     Args:
+        more: Several models may come before DATA. They are ranked on one split, and the best is kept.
         test: Data to score on. Without it, whole recordings or groups of DATA are held out.
-        out: A folder to save the classifier in.
+        out: A folder to save the fitted model in.
     """
-    return {**sparring.probe(model, data, test, out, **vars(options)), "out": out}, probe_text
+    *models, last = model, data, *more
+    return {**sparring.probe(models, Path(last), test, out, **vars(options)), "out": out}, probe_text
 
 
 @app.command(sort_key=7)
@@ -45,19 +48,25 @@ def predict(
 ) -> Outcome:
     """Write a class and a confidence for each sample of DATA to OUT: a .csv or .parquet file."""
     table = sparring.predict(model, data, out, **vars(options))
-    counts = {str(name): int(count) for name, count in table["class"].value_counts().items()}
+    counts = {str(name): int(count) for name, count in table.get("class", table["unknown"]).value_counts().items()}
     return {"out": out, "rows": len(table), "counts": counts}, _predict_text
 
 
 @app.command(sort_key=8)
-def evaluate(model: Path, data: Path, /, *, options: Annotated[DeviceOptions, FLAGS] = DeviceOptions()) -> Outcome:
-    """Score a classifier on the labels of DATA: accuracy, per-class figures and confusion."""
+def evaluate(model: str, data: Path, /, *, options: Annotated[EvaluateOptions, FLAGS] = EvaluateOptions()) -> Outcome:
+    """Score a model on the labelled samples of DATA that it was not fitted on."""
     return sparring.evaluate(model, data, **vars(options)), _evaluate_text
 
 
+def _paragraphs(sentences: list[str], *shown: Table) -> str:
+    return "\n\n".join(["\n".join(sentences), *(wording.table(table) for table in shown if table)])
+
+
 def probe_text(figures: Figures) -> str:
-    lines = [f"{tables.probe_caption(figures)}:", wording.table(tables.probe(figures))]
-    return "\n".join(lines + ([f"Saved in {figures['out']}."] if figures["out"] else []))
+    best = [f"The best model is {figures['ranking'][0]['model']}."] if "ranking" in figures else []
+    sentences = [*best, tables.probe_caption(figures), *tables.details(figures)]
+    text = _paragraphs(sentences, tables.ranking(figures), tables.probe(figures), tables.groups(figures))
+    return text + (f"\n\nSaved in {figures['out']}." if figures["out"] else "")
 
 
 def _predict_text(figures: Figures) -> str:
@@ -65,13 +74,10 @@ def _predict_text(figures: Figures) -> str:
 
 
 def _evaluate_text(figures: Figures) -> str:
-    classes = figures["classes"]
-    per_class = [(name, *each.values()) for name, each in figures["per_class"].items()]
-    parts = [
-        f"Accuracy {figures['accuracy']:.1f}% on {figures['samples']:,} samples.",
-        wording.table([("Class", "samples", "recall", "precision"), *per_class]),
-    ]
-    if len(classes) <= MOST_CLASSES_SHOWN:
-        rows = [(name, *row) for name, row in zip(classes, figures["confusion"], strict=True)]
-        parts.append(wording.table([("True \\ predicted", *classes), *rows]))
-    return "\n\n".join(parts)
+    sentences = [tables.headline(figures, f"on {figures['samples']:,} samples")]
+    if figures["training_score"]:
+        sentences.append("This is a training score: the model was fitted on these samples. New ones will do worse.")
+    if figures["left_out"]:
+        sentences.append(f"{figures['left_out']:,} samples that the model was fitted on are left out.")
+    shown = tables.task_of(figures).tables(figures)
+    return _paragraphs(sentences + tables.details(figures), *shown, tables.groups(figures))

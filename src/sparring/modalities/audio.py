@@ -10,6 +10,7 @@ from sparring.data import InputSpec, Samples
 from sparring.data.audio.log_mel import constants_of, front_end
 from sparring.modalities.drawing import data_address
 from sparring.modalities.modality import STANDARDISE, Defaults, Published
+from sparring.modalities.parts import Moments
 from sparring.modalities.signal import Signal
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
@@ -29,6 +30,7 @@ class _FrontEnd(nn.Module):
 
 class Audio(Signal):
     input_name = "waveforms"
+    parts = Moments
     defaults = Defaults(2, 64, 0.5, 0.02, 0.0, {"target": 0.005, "lowest": 0.01, "highest": 0.15})
     published = Published(encoder="resnet18-large")
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from sparring.modalities import drawing
 from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Modality, Published
+from sparring.modalities.parts import Cells
 from sparring.views.geometry import Flip, Resize
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import dead_leaves
@@ -25,6 +26,7 @@ class _PixelRange(nn.Module):
 
 class Images(Modality):
     input_name, time_only = "images", False
+    parts = Cells
     # No viewmaker that was tried on pictures repaid its time.
     defaults = Defaults(4, 128, 0.08, 0.04, 0.1, {"target": 0.05, "lowest": 0.01, "highest": 0.5}, False, True)
     published = Published(batch_size=256, probe_batch_size=128, probe_schedule="steps")

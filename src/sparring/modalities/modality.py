@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from sparring.data import InputSpec, Samples
+from sparring.modalities.parts import Parts
 from sparring.views.generic import Crop
 from sparring.views.pipeline import Stage, stage
 
@@ -47,6 +48,7 @@ class Modality:
     """Bound to one model's input. What a kind of data leaves out, nothing asks of it."""
 
     input_name: ClassVar[str]
+    parts: ClassVar[type[Parts]] = Parts
     free_axes: ClassVar[dict[int, str]] = {0: "batch"}
     defaults: ClassVar[Defaults]
     published: ClassVar[Published] = Published()

@@ -10,6 +10,7 @@ from sparring.data.sensors.front_end import window_of
 from sparring.data.sensors.spectrograms import spectrograms
 from sparring.modalities.image import Images
 from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Published
+from sparring.modalities.parts import Channels
 from sparring.modalities.signal import Signal
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
@@ -26,6 +27,7 @@ class _Spectrograms(nn.Module):
 
 class Series(Signal):
     input_name = "series"
+    parts = Channels
     defaults = Defaults(4, 32, 0.7, 0.02, 0.2, {"target": 0.05, "lowest": 0.005, "highest": 0.15})
     published = Published(0.5, probe_reads="embedding", probe_weight_decay=1e-4)
 

@@ -31,6 +31,8 @@ def pretrain(data: Data, out: Location | None = None, *, started: float | None =
         description, encoder = starting_point(spec, chosen, parent, usual, mirrored)
         architecture, recipe = pretraining(spec, description, chosen)
         model = Model(spec, architecture, encoder)
+        if parent is not None:
+            model.seen.inherit(parent.seen)
         if parent is not None and parent.architecture.head == architecture.head:
             model.head.load_state_dict(parent.head.state_dict())
         return model, recipe

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -48,6 +49,11 @@ class _BagOfTokens(Encoder):
         return counts.scatter_add(1, x % self.width, (x != self.pad).float()).clamp(max=1)
 
 
+def controls_of(model: Model, samples: Samples, seed: int) -> Iterator[tuple[str, Model]]:
+    yield "untrained", untrained(model, samples, seed)
+    yield "raw_input", raw_input(model)
+
+
 def raw_input(model: Model) -> Model:
     spec = model.spec
     return _with_encoder(model, _BagOfTokens(spec.pad) if spec.kind == "text" else _RawInput(spec.shape))
@@ -57,7 +63,7 @@ def untrained(model: Model, samples: Samples, seed: int) -> Model:
     """The same network as `pretrain --steps 0` would start it on `samples`."""
     with seeded(torch.device("cpu"), seed):
         if model.architecture.encoder["family"] == "custom":
-            encoder = copy.deepcopy(model.encoder)
+            encoder = copy.deepcopy(model.encoder).cpu()
             for layer in encoder.modules():
                 getattr(layer, "reset_parameters", lambda: None)()
         else:
@@ -69,5 +75,5 @@ def untrained(model: Model, samples: Samples, seed: int) -> Model:
 
 def _with_encoder(model: Model, encoder: Encoder) -> Model:
     control = Model(model.spec, Architecture(model.architecture.encoder), encoder)
-    control.views = model.views
+    control.views = copy.deepcopy(model.views).cpu()
     return control

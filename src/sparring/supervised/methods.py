@@ -1,31 +1,41 @@
-"""Training a classifier on labels: the whole model, or only its last layer."""
+"""Training on labels: the whole model, or only its last layer."""
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from sparring.model import Model
+from sparring.supervised.holding_out import HoldOut
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.generic import Crop
 
 
 class Supervised(Method):
-    """`targets` holds the class index of every sample in the data."""
+    """`targets` has a row for every window in the data."""
 
-    targets: Tensor
+    wanted: Tensor
+    which: Tensor
 
     def __init__(
-        self, model: Model, targets: Tensor, optimisation: Optimisation, mixings: Sequence[nn.Module] = ()
+        self,
+        model: Model,
+        targets: np.ndarray,
+        optimisation: Optimisation,
+        mixings: Sequence[nn.Module] = (),
+        hold_out: HoldOut | None = None,
     ) -> None:
         super().__init__()
         assert model.classifier is not None
         self.model, self.classify, self.optimisation = model, model.classifier, optimisation
-        self.mixings = nn.ModuleList(mixings)
-        self.register_buffer("targets", targets, persistent=False)
+        self.mixings, self.hold_out = nn.ModuleList(mixings), hold_out
+        distinct, which = np.unique(np.nan_to_num(targets), return_inverse=True, axis=0)
+        self.register_buffer("wanted", torch.from_numpy(model.task.wanted(distinct)), persistent=False)
+        self.register_buffer("which", torch.from_numpy(which.ravel()), persistent=False)
 
     def trained_parameters(self) -> list[Tensor]:
         return [*self.model.encoder.parameters(), *self.classify.parameters()]
@@ -40,13 +50,19 @@ class Supervised(Method):
         return [(self.model, "read_out")]
 
     def loss(self, batch: Batch) -> Tensor:
-        view, targets = self.model.views(batch.x), F.one_hot(self.targets[batch.rows], len(self.model.classes)).float()
+        view, wanted = self.model.views(batch.x), self.wanted[self.which[batch.rows]]
         for mixing in self.mixings:
-            view, targets = mixing(view, targets)
-        return self.model.task.loss(self.classify(self.model.read_out(view)), targets)
+            view, wanted = mixing(view, wanted)
+        return self.model.task.loss(self.classify(self.model.read_out(view)), wanted)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
+        if self.hold_out:
+            self.hold_out.before(batch)
         yield Update(self.loss(batch))
+
+    def conclude(self) -> None:
+        if self.hold_out:
+            self.hold_out.conclude(self.wanted.device)
 
 
 class LinearEvaluation(Supervised):
@@ -66,4 +82,4 @@ class LinearEvaluation(Supervised):
                 if not (isinstance(stage, Crop) and stage.output < 1):
                     view = stage(view)
             features = self.model.read_out(view)
-        return F.cross_entropy(self.classify(features), self.targets[batch.rows])
+        return F.cross_entropy(self.classify(features), self.wanted[self.which[batch.rows]])

@@ -1,163 +1,176 @@
-"""`probe`: how well a few labels go with a model's features, beside two controls."""
+"""`probe`: how well a few labels go with a model's features, beside its controls or other models."""
 
-import copy
-from collections.abc import Callable
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
+from sparring.analysis.latency import seconds_a_call
 from sparring.data import Samples
-from sparring.data.draws import seeded_rows
-from sparring.devices import choose_device, seeded
 from sparring.errors import SparringError
-from sparring.inference import evaluating, outputs_of
+from sparring.inference import evaluating
 from sparring.model import Model
 from sparring.reading import Data, Location, as_path, read
 from sparring.resolver import ModelLike, model_and_samples
 from sparring.storage.guards import check_folder
 from sparring.storage.run_folder import RunFolder
-from sparring.supervised.controls import raw_input, untrained
-from sparring.supervised.methods import LinearEvaluation
+from sparring.supervised.controls import controls_of
+from sparring.supervised.entrant import Entrant
 from sparring.supervised.options import ProbeOptions
-from sparring.tasks.labels import UNLABELLED, class_indices, classes_of, labels_for, require_known_labels
-from sparring.tasks.linear import (
-    Split,
-    fit_linear,
-    held_out_splits,
-    limit_per_class,
-    nearest_neighbour_votes,
-)
-from sparring.training.batches import Batches
-from sparring.training.loop import Trainer
-from sparring.training.optimisation import Optimisation
-from sparring.training.run_clock import Clock
+from sparring.supervised.scoring import figures_of, mean_interval
+from sparring.supervised.trial import Trial, plan_trial
+from sparring.tasks.anomaly import Anomaly
+from sparring.tasks.classes import Classes
+from sparring.tasks.kinds import task_for
+from sparring.tasks.task import Figures
 
-_MOST_FITTED_TO_SCORE = 20_000
-
-Features = Callable[[np.ndarray], np.ndarray]
+# With more labels than this, the model meets its controls on a draw of them.
+_MOST_COMPARED = 3000
 
 
 class ProbeResult(dict[str, Any]):
-    """The figures that `probe` measured, with accuracies in percent. `classifier` is the model that it saves."""
+    """The figures that `probe` measured, with shares in percent. `classifier` is the model that it saves."""
 
     classifier: Model
 
 
 def probe(
-    model: ModelLike, data: Data, test: Data | None = None, out: Location | None = None, **options: Any
+    model: ModelLike | Sequence[ModelLike],
+    data: Data,
+    test: Data | None = None,
+    out: Location | None = None,
+    **options: Any,
 ) -> ProbeResult:
-    """Fit linear and kNN classifiers on the labelled part of `data`, and score them on `test`.
+    """Fit a linear head to the labels of `data` on a model's frozen features, and score it on `test`.
 
-    Without `test`, whole recordings or groups of `data` are held out. The linear classifier that is saved
-    to `out` is fitted on all of `data`'s labels. `options` are the fields of `ProbeOptions`.
+    Without `test`, whole recordings or groups of `data` are held out in turn. The model that is saved to `out` is
+    fitted on all of `data`'s labels. A list of models is ranked on one split, and the best is kept.
+    `options` are the fields of `ProbeOptions`.
     """
-    chosen = ProbeOptions(**options)
+    chosen, sources = ProbeOptions(**options), list(model) if isinstance(model, list | tuple) else [model]
+    if not sources:
+        raise SparringError("Give at least one model, and then the data.")
     if test is None:
         chosen.refuse("test_labels", unless="--test DATA")
     if out is not None:
-        check_folder(as_path(out), chosen.overwrite, model, data, test, *chosen.inputs())
+        check_folder(as_path(out), chosen.overwrite, *sources, data, test, *chosen.inputs())
         if RunFolder(as_path(out)).exists():
             raise SparringError(f"{out} holds a run, which a classifier would spoil. Choose another --out.")
-    opened, samples = model_and_samples(model, data, chosen)
-    trial = _Trial(samples, None if test is None else read(test, _for_test_data(chosen), opened.spec), chosen)
-    figures, classifier = trial.measure(opened, refit=True)
-    controls = {"untrained": untrained(opened, samples, chosen.seed), "raw_input": raw_input(opened)}
-    result = ProbeResult(
-        **figures,
-        controls={name: trial.measure(control)[0] for name, control in controls.items()},
-        classes=trial.classes,
-        labels_used=len(trial.splits[0][0]),
-        samples_scored=sum(len(scored) for _, scored in trial.splits),
-        scored_on=trial.scored_on,
-    )
-    result.classifier = copy.deepcopy(classifier).cpu().eval()
+    opened = [_opened(source, data, test, chosen) for source in sources]
+    ranking = _ranking(sources, opened, chosen) if len(sources) > 1 else []
+    best, trial = opened[ranking[0]["position"] if ranking else 0]
+    entrant = Entrant(best, trial, chosen, finalist=True)
+    outputs = entrant.outputs(trial)
+    classifier = entrant.finished(outputs)
+    result = ProbeResult(_figures(best, entrant, outputs), **({"ranking": ranking} if ranking else {}))
+    result.classifier = classifier
     if out is not None:
-        result.classifier.save(as_path(out), chosen.overwrite)
+        classifier.save(as_path(out), chosen.overwrite)
     return result
 
 
-def _for_test_data(options: ProbeOptions) -> ProbeOptions:
-    """The training labels' file is never applied: the same file names may stand for other samples there."""
+def probe_figures(model: Model, samples: Samples, device: str) -> Figures:
+    """What `probe` gives, for a report: no model is kept."""
+    options = ProbeOptions(device=device)
+    entrant = Entrant(model, plan_trial(task_for(samples), model, samples, None, options), options)
+    return _figures(model, entrant, entrant.outputs(entrant.trial))
+
+
+def _opened(source: ModelLike, data: Data, test: Data | None, options: ProbeOptions) -> tuple[Model, Trial]:
+    model, samples = model_and_samples(source, data, options)
+    samples = samples.for_fitting()
+    task = Anomaly.of(samples, options.normal) if options.task == Anomaly.kind else task_for(samples, options.task)
+    task.facts |= options.facts
+    if options.protocol == "paper" and not isinstance(task, Classes):
+        raise SparringError("--protocol paper is for classes only.")
+    # The training labels' file is never applied: the same file names may stand for other samples there.
     column = None if options.labels and not options.test_labels else options.label_column
-    return replace(options, labels=options.test_labels, label_column=column, group_column=None, group_pattern=None)
+    reading = replace(options, labels=options.test_labels, label_column=column, group_column=None, group_pattern=None)
+    spec = replace(model.spec, reading=samples.spec.reading)
+    held_out = None if test is None else read(test, reading, spec, task=task.kind)
+    return model, plan_trial(task, model, samples, held_out, options)
 
 
-class _Trial:
-    """The labels and the splits, which the model and its controls share."""
+def _figures(model: Model, entrant: Entrant, outputs: list[np.ndarray]) -> Figures:
+    trial, task = entrant.trial, entrant.task
+    if not trial.splits:
+        nothing = {task.score_name: None, "labels_used": len(trial.fitted), "samples_scored": 0, "controls": {}}
+        return {"task": task.kind, **nothing, "scored_on": "nothing"}
+    figures = figures_of(task, np.concatenate(outputs), entrant.columns(outputs), trial.scored_data, trial.scored)
+    figures |= {"labels_used": _labels_used(trial), "samples_scored": len(trial.scored), "scored_on": trial.scored_on}
+    if trial.test is None and model.seen.empty and model.info.get("method") == "supervised":
+        figures["scored_on"] = "samples that the model may have been trained on"
+    if figures[task.score_name] is None:
+        return figures | {"controls": {}}
+    if len(outputs) > 1 and task.predicts:
+        folds = [
+            task.headline(own, trial.truth[scored]) for own, (_, scored) in zip(outputs, trial.splits, strict=True)
+        ]
+        figures |= {"folds": folds, "spread": float(f"{np.std(folds, ddof=1):.4g}")}
+    return figures | _scores(entrant, trial, outputs) | _beside_controls(model, entrant)
 
-    def __init__(self, samples: Samples, test: Samples | None, options: ProbeOptions) -> None:
-        self.samples, self.test, self.options = samples, test, options
-        self.device = choose_device(options.device)
-        table = samples.table()
-        self.classes = classes_of(table["label"])
-        self.targets = self.truth = class_indices(table["label"], self.classes)
-        self.labelled = np.flatnonzero(self.targets != UNLABELLED)
-        self.splits: list[Split]
-        if test is None:
-            groups = pd.factorize(table["group"])[0]
-            folds = held_out_splits(self.labelled, self.targets, groups, options.seed)
-            drawn = [(self._drawn(fit), scored) for fit, scored in folds]
-            self.splits = [(fit[seeded_rows(len(fit), _MOST_FITTED_TO_SCORE)], scored) for fit, scored in drawn]
-            grouped = len(np.unique(groups[self.labelled])) < len(self.labelled)
-            self.scored_on = "held-out recordings or groups" if grouped else "held-out samples"
-        else:
-            self.truth = require_known_labels(labels_for(test, self.classes), self.classes, "--test-labels")
-            self.labelled = self._drawn(self.labelled)
-            self.splits = [(self.labelled, np.flatnonzero(self.truth != UNLABELLED))]
-            self.scored_on = "the test data"
 
-    def _drawn(self, items: np.ndarray) -> np.ndarray:
-        return limit_per_class(items, self.targets, self.options.labels_per_class, self.options.seed)
+def _labels_used(trial: Trial) -> int:
+    return round(np.mean([len(fit) for fit, _ in trial.splits]))
 
-    def measure(self, model: Model, refit: bool = False) -> tuple[dict[str, float], Model]:
-        """Accuracies over the splits, and a classifier; with `refit`, one that has seen the held-out labels too."""
-        readout = model.modality.published.probe_reads if self.options.protocol == "paper" else "embedding"
-        model = model.with_classifier(self.classes, 1, readout=readout)
-        hits = np.zeros(2)
-        with evaluating(model, self.device):
-            everything = self._drawn(self.labelled)
-            needed = [fit for fit, _ in self.splits]
-            if self.test is None:
-                needed += [scored for _, scored in self.splits] + [everything] * refit
-            known = self._features(model, self.samples, np.unique(np.concatenate(needed)))
-            unseen = known if self.test is None else self._features(model, self.test, self.splits[0][1])
-            for fit, scored in self.splits:
-                fitted, queries = known(fit), unseen(scored)
-                classifier = self._fit(model, fit, fitted)
-                assert classifier.classifier is not None
-                linear = classifier.classifier.cpu()(torch.from_numpy(queries)).argmax(1).numpy()
-                votes = nearest_neighbour_votes(fitted, self.targets[fit], queries)
-                hits += [(answers == self.truth[scored]).sum() for answers in (linear, votes)]
-            if refit and self.test is None:
-                classifier = self._fit(model, everything, known(everything))
-        percent = (100 * hits / sum(len(scored) for _, scored in self.splits)).round(2).tolist()
-        return {"accuracy": percent[0], "knn_accuracy": percent[1]}, classifier
 
-    def _features(self, model: Model, samples: Samples, items: np.ndarray) -> Features:
-        """A look-up of the features of any of `items`, which are computed once."""
-        values = outputs_of(
-            lambda x: model.read_out(model.standardise(x)), samples, self.device, items, thread_safe=model.thread_safe
+def _scores(entrant: Entrant, trial: Trial, outputs: list[np.ndarray]) -> Figures:
+    task = trial.task
+    scores = {task.score_name: task.headline(np.concatenate(outputs), trial.truth[trial.scored])}
+    return scores | ({f"knn_{task.score_name}": entrant.neighbours_score(trial)} if task.predicts else {})
+
+
+def _beside_controls(model: Model, entrant: Entrant) -> Figures:
+    """Each control's scores, and the model's `lead` over the best of them on the same labels and samples."""
+    task, options = entrant.task, entrant.options
+    trial = entrant.trial if entrant.paper else entrant.trial.smaller(_MOST_COMPARED)
+    truth, sign = trial.truth[trial.scored], 1 if task.higher_is_better else -1
+    own = task.merits(np.concatenate(entrant.outputs(trial)), truth).astype(float)
+    if np.isnan(own.mean()):
+        return {"controls": {}}
+    scores, merits = {}, {}
+    for name, control in controls_of(model, trial.samples, options.seed):
+        rival = Entrant(control, trial, options)
+        outputs = rival.outputs(trial)
+        scores[name], merits[name] = _scores(rival, trial, outputs), task.merits(np.concatenate(outputs), truth)
+    best = max(merits, key=lambda name: sign * merits[name].mean())
+    gaps = mean_interval(own - merits[best], trial.scored_data.table()["group"].to_numpy()[trial.scored])
+    theirs = merits[best].mean()
+    lead = {
+        "over": best,
+        "interval": sorted(round(sign * (task.score_of(theirs + gap) - task.score_of(theirs)), 6) for gap in gaps),
+        task.score_name: task.score_of(own.mean()),
+        "labels_used": _labels_used(trial),
+    }
+    return {"controls": scores, "lead": lead}
+
+
+def _ranking(sources: list[Any], opened: list[tuple[Model, Trial]], options: ProbeOptions) -> list[Figures]:
+    """Best first. Each trial in `opened` is replaced by one on the split that all share."""
+    alone, rows = [trial for _, trial in opened], []
+    for position, (source, (model, trial)) in enumerate(zip(sources, opened, strict=True)):
+        trial = plan_trial(trial.task, model, trial.samples, trial.test, options, alone)
+        opened[position], task = (model, trial), trial.task
+        entrant = Entrant(model, trial, options)
+        merits = (
+            task.merits(np.concatenate(entrant.outputs(trial)), trial.truth[trial.scored]) if trial.splits else None
         )
-        return lambda wanted: np.asarray(values[np.searchsorted(items, wanted)])
-
-    def _fit(self, model: Model, items: np.ndarray, features: np.ndarray) -> Model:
-        with seeded(torch.device("cpu"), self.options.seed):
-            classifier = model.with_classifier(self.classes, features.shape[1])
-        if self.options.protocol == "paper":
-            self._train_on_views(classifier, items)
-        else:
-            assert classifier.classifier is not None
-            weight, bias = map(torch.from_numpy, fit_linear(features, self.targets[items], len(self.classes)))
-            classifier.classifier.load_state_dict({"weight": weight, "bias": bias})
-        return classifier
-
-    def _train_on_views(self, classifier: Model, items: np.ndarray) -> None:
-        published, owners = classifier.modality.published, self.samples.items
-        schedule = Optimisation("sgd", 0.01, published.probe_weight_decay, published.probe_schedule)
-        method = LinearEvaluation(classifier, torch.from_numpy(self.targets[owners]), schedule)
-        windows = np.flatnonzero(np.isin(owners, items))
-        batches = Batches(self.samples, published.probe_batch_size, self.options.seed, windows)
-        Trainer(method, batches, Clock(self.options.epochs * batches.per_epoch), self.device).run("Probing")
+        if merits is None or np.isnan(merits.mean()):
+            raise SparringError("Ranking models for anomalies needs some labelled ones, in DATA or in --test.")
+        groups = trial.scored_data.table()["group"].to_numpy()[trial.scored]
+        with evaluating(model, entrant.device), torch.no_grad():
+            seconds = seconds_a_call(model.embed, torch.from_numpy(trial.samples.batch(slice(1))).to(entrant.device))
+        rows.append(
+            {
+                "model": os.fspath(source) if isinstance(source, str | os.PathLike) else f"model {position + 1}",
+                "position": position,
+                task.score_name: task.score_of(merits.mean()),
+                "interval": sorted(map(task.score_of, mean_interval(merits, groups))),
+                "megabytes": round(sum(each.nbytes for each in model.encoder.state_dict().values()) / 1e6, 2),
+                "milliseconds": round(1000 * seconds, 3),
+            }
+        )
+    return sorted(rows, key=lambda row: (row[task.score_name] * (-1 if task.higher_is_better else 1), row["megabytes"]))

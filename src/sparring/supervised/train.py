@@ -5,55 +5,69 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from sparring.data import Samples
 from sparring.modalities import modality_of
 from sparring.modalities.modality import STANDARDISE
 from sparring.model import Architecture, Model
-from sparring.options import TrainOptions
 from sparring.reading import Data, Location
+from sparring.supervised.holding_out import HoldOut
 from sparring.supervised.methods import Supervised
-from sparring.tasks.labels import classes_of
+from sparring.supervised.options import SupervisedOptions
+from sparring.tasks.kinds import task_for
 from sparring.training.augment import MIXINGS, augmented
-from sparring.training.method import Method
+from sparring.training.jobs import Job
 from sparring.training.recipe import BATCH_SIZE, Recipe, optimisation_for, run_recipe, starting_point
 from sparring.views.pipeline import stage
+
+_SECONDS_TO_CONCLUDE = 0.5
 
 
 @dataclass(frozen=True)
 class SupervisedRecipe(Recipe):
     mixings: tuple[str, ...] = ()
+    holds_out: bool = False
 
-    def rows(self, model: Model, samples: Samples) -> np.ndarray:
-        return np.flatnonzero(model.task.targets(samples)[samples.items] >= 0)
+    def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
+        samples = samples.for_fitting() if self.holds_out else samples
+        batches = HoldOut(model, samples, self.batch_size, seed, self.holds_out)
+        width = model.encoder.embedding_width
+        model.info |= {"method": self.method, "samples": len(batches.rows), "embedding_width": width}
 
-    def build_method(self, model: Model, samples: Samples) -> Method:
-        mixings = [MIXINGS[name](chance=1 / len(self.mixings)) for name in self.mixings]
-        targets = torch.from_numpy(model.task.targets(samples)[samples.items])
-        return Supervised(model, targets, self.optimisation, mixings)
+        def method() -> Supervised:
+            mixings = [MIXINGS[name](chance=1 / len(self.mixings)) for name in self.mixings]
+            return Supervised(model, batches.targets[samples.items], self.optimisation, mixings, batches)
+
+        steps = int(np.clip(round(self.epochs * batches.per_epoch), *self.step_range))
+        return Job(model, method, batches, steps, figures_seconds=_SECONDS_TO_CONCLUDE, reported_samples=samples)
 
 
 reopen = SupervisedRecipe.reopen
 
 
 def train(data: Data, out: Location | None = None, *, started: float | None = None, **options: Any) -> Model:
-    """Train a classifier on the labelled samples of `data`. `init=MODEL` fine-tunes that model's encoder.
+    """Train a network on the labelled samples of `data`. `init=MODEL` fine-tunes that model's encoder.
 
-    `options` are the fields of `sparring.options.TrainOptions`; the rest is as for `pretrain`.
+    `options` are the fields of `sparring.supervised.options.SupervisedOptions`; the rest is as for `pretrain`.
     """
-    started, chosen = started or time.monotonic(), TrainOptions(**options)
+    started, chosen = started or time.monotonic(), SupervisedOptions(**options)
 
     def plan(samples: Samples, parent: Model | None) -> tuple[Model, Recipe]:
-        spec, modality = samples.spec, modality_of(samples.spec)
+        spec, modality, task = samples.spec, modality_of(samples.spec), task_for(samples.for_fitting(), chosen.task)
+        task.facts |= chosen.facts
         description, encoder = starting_point(spec, chosen, parent)
         # Mild crops only: any other change might be the very thing that the labels tell apart.
-        views = [STANDARDISE, stage("crop", sides=(0.8, 1.0), time_only=modality.time_only)]
-        views = augmented(views, chosen.augment, modality, mixes_labels=True)
+        crops = [] if samples.texts else [stage("crop", sides=(0.8, 1.0), time_only=modality.time_only)]
+        views = augmented([STANDARDISE, *crops], chosen.augment, modality, mixes_labels=True)
         optimisation, size = optimisation_for(spec, description, chosen), chosen.batch_size or BATCH_SIZE
         mixings = tuple(name for name in chosen.augment if name in MIXINGS)
-        recipe = SupervisedRecipe("supervised", size, optimisation, 15, (100, 4000), mixings)
-        model = Model(spec, Architecture(description, views=views), encoder)
-        return model.with_classifier(classes_of(samples.table()["label"]), encoder.embedding_width), recipe
+        model = Model(spec, Architecture(description, views=views), encoder).with_task(task, encoder.embedding_width)
+        if parent is not None:
+            model.seen.inherit(parent.seen)
+        if chosen.dagan is not None:
+            from sparring.augmenting.model import add_classmates
+
+            add_classmates(model, chosen.dagan)
+        return model, SupervisedRecipe("supervised", size, optimisation, 15, (100, 4000), mixings, holds_out=True)
 
     return run_recipe("train", plan, data, out, chosen, started)

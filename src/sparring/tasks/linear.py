@@ -1,77 +1,133 @@
-"""Quick classifiers on fixed features, and splits that keep groups whole."""
+"""Fitting a linear layer to fixed features, in few passes over them."""
 
-import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import StandardScaler, normalize
-from threadpoolctl import threadpool_limits
+import torch
+from threadpoolctl import ThreadpoolController
+from torch import Tensor
 
 from sparring.data.draws import seeded_rows
-from sparring.errors import SparringError
 
-Split = tuple[np.ndarray, np.ndarray]
+Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From the outputs to their summed loss, and its gradient."""
 
-_FOLDS = 5
+# More labels than this are mostly repeats of one another, and are held to the same smoothness.
+_INDEPENDENT_LABELS = 500
+_MOST_FOR_EXACT_AXES, _AXES, _ROWS_FOR_AXES = 600, 128, 2000
+_MOST_ITERATIONS, _TOLERANCE = 100, 1e-4
+_ROUNDS_OF_EVIDENCE = 12
 _VALUES_WORTH_THREADS = 50_000_000
-_ENOUGH_SCORED, _MOST_SCORED = 2000, 5000
+
+_pools = cache(ThreadpoolController)
 
 
-def fit_linear(features: np.ndarray, targets: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Logistic regression on standardised features, as the weight and bias of a layer on the raw ones."""
-    scaler = StandardScaler().fit(features)
+def _threads_for(x: np.ndarray) -> AbstractContextManager[Any]:
+    """NumPy's and SciPy's threads take turns in a fit, and each pool spins while the other works."""
+    return _pools().limit(limits=1 if x.size < _VALUES_WORTH_THREADS else None, user_api="blas")
+
+
+def centre_and_scale(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    some = features[seeded_rows(len(features), 5 * _ROWS_FOR_AXES)]
+    centre = some.mean(0, dtype=np.float64).astype(np.float32)
+    variance = np.square(some - centre).mean(0)
     # A feature that barely moves among few labels must not be blown up where it does move.
-    scale = np.maximum(np.sqrt(scaler.var_), 0.1 * np.sqrt(scaler.var_.mean()) + 1e-12)
-    scaled = ((features - scaler.mean_.astype(np.float32)) / scale.astype(np.float32)).astype(np.float32)
-    # NumPy's and SciPy's threads take turns here, and each pool spins while the other works.
-    one_thread = threadpool_limits(1 if scaled.size < _VALUES_WORTH_THREADS else None, "blas")
-    with one_thread, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LogisticRegression(C=min(1.0, 500 / len(targets)), max_iter=200).fit(scaled, targets)
-    # Classes that these labels lack can never win. With two classes, scikit-learn fits only the second.
-    weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, -1e9)
-    bias[fitted.classes_] = 0
-    rows = fitted.classes_[-len(fitted.coef_) :]
-    weight[rows] = fitted.coef_ / scale
-    bias[rows] = fitted.intercept_ - weight[rows] @ scaler.mean_
-    return weight.astype(np.float32), bias.astype(np.float32)
+    least = 0.1 * np.sqrt(np.median(variance)) + 1e-3 * np.sqrt(variance.mean()) + 1e-12
+    return centre, np.maximum(np.sqrt(variance), least)
 
 
-def nearest_neighbour_votes(features: np.ndarray, targets: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """Classes by cosine kNN on centred features; k is 20, or less for few labels."""
-    neighbours = int(np.clip(len(targets) // (3 * len(np.unique(targets))), 1, 20))
-    centre = features.mean(0)
-    voter = KNeighborsClassifier(neighbours, weights="distance", algorithm="brute")
-    return np.asarray(voter.fit(normalize(features - centre), targets).predict(normalize(queries - centre)))
+def principal_axes(x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `count` directions as columns, strongest first, and the mean square of `x` along each."""
+    x = x[seeded_rows(len(x), _ROWS_FOR_AXES)]
+    if min(x.shape) > _MOST_FOR_EXACT_AXES:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, lengths, axes = randomized_svd(x, count, n_iter=1, random_state=0)
+        return axes.T, lengths**2 / len(x)
+    wide = len(x) < x.shape[1]
+    squares, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+    kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1][:count]
+    return x.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if wide else vectors[:, kept], squares[kept] / len(x)
 
 
-def limit_per_class(rows: np.ndarray, targets: np.ndarray, most: int | None, seed: int) -> np.ndarray:
-    """A seeded draw of at most `most` of `rows` for each class."""
-    if most is None:
-        return rows
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    return np.sort(np.concatenate([shuffled[targets[shuffled] == c][:most] for c in np.unique(targets[rows])]))
+def evidence(x: np.ndarray, wanted: np.ndarray, parts: Sequence[int], most: int) -> tuple[np.ndarray, float]:
+    """The variance of each part's weights, and of the noise, under which a draw of `wanted` is likeliest."""
+    rows = seeded_rows(len(x), most)
+    y = wanted[rows] - wanted[rows].mean(0, dtype=np.float64)
+    blocks = np.split(x[rows], np.cumsum(parts)[:-1], 1)
+    kernels = np.stack([*(block @ block.T for block in blocks), np.eye(len(rows))])
+    sizes = kernels.trace(axis1=1, axis2=2) / len(rows) + 1e-12
+    total = y.var() + 1e-12
+    variances = total / len(kernels) / sizes
+    for _ in range(_ROUNDS_OF_EVIDENCE):
+        inverse = np.linalg.inv(np.tensordot(variances, kernels, 1) + 10 * total)  # the constant is the bias
+        pulls = inverse @ y
+        ratios = np.tensordot(kernels, pulls @ pulls.T) / (y.shape[1] * np.tensordot(kernels, inverse) + 1e-30)
+        variances = np.maximum(variances * ratios.clip(0.1, 10), 1e-4 * total / sizes)
+    return variances[:-1], float(variances[-1])
 
 
-def held_out_splits(rows: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int) -> list[Split]:
-    """Folds of a five-fold split of `rows`, as many as it takes to score 2,000 of them; at most 5,000 of a fold."""
-    targets, groups = targets[rows], groups[rows]
-    group_count = len(np.unique(groups))
-    folds = min(_FOLDS, group_count, np.bincount(targets).max())
-    splits: list[Split] = []
-    if folds > 1:
-        grouped = group_count < len(rows)
-        splitter = (StratifiedGroupKFold if grouped else StratifiedKFold)(folds, shuffle=True, random_state=seed)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            for fit, scored in splitter.split(rows, targets, groups if grouped else None):
-                scorable = len(np.unique(targets[fit])) > 1 and np.isin(targets[scored], targets[fit]).any()
-                if scorable and sum(len(split[1]) for split in splits) < _ENOUGH_SCORED:
-                    splits.append((rows[fit], rows[scored[seeded_rows(len(scored), _MOST_SCORED)]]))
-    if not splits:
-        raise SparringError(
-            f"The labels lie in {group_count} recording(s), group(s) or file(s), too few to hold some out and "
-            "still see each class. Label more of them, or give --test DATA."
-        )
-    return splits
+@dataclass
+class LinearProblem:
+    """Standardised features, with what it takes to give weights for the raw ones."""
+
+    x: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray) -> "LinearProblem":
+        centre, scale = centre_and_scale(features)
+        x = np.subtract(features, centre, dtype=np.float32)
+        return cls(np.divide(x, scale, out=x), centre, scale)
+
+    @property
+    def usual_penalty(self) -> float:
+        return max(len(self.x) / _INDEPENDENT_LABELS, 1.0)
+
+    def weigh(self, parts: Sequence[int], variances: np.ndarray) -> None:
+        """Stretch each part by its weights' deviation, so that one penalty serves all."""
+        factors = np.repeat(np.sqrt(variances), parts).astype(np.float32)
+        self.x *= factors
+        self.scale = self.scale / factors
+
+    def solve(self, misfit: Misfit, outputs: int, penalty: float, curvature: float) -> tuple[Tensor, Tensor]:
+        """Minimise `misfit` plus half of `penalty` times the squared weights.
+
+        `curvature` is about the misfit's second derivative for one sample. With it the strongest directions are
+        shrunk until all are alike to L-BFGS, which then needs a fifth of the passes.
+        """
+        from scipy.optimize import minimize
+
+        x, count, rotation = self.x, len(self.x), None
+        exact = min(x.shape) <= _MOST_FOR_EXACT_AXES
+        axes, squares = principal_axes(x, _MOST_FOR_EXACT_AXES if exact else _AXES)
+        stiffness = penalty + curvature * count * squares
+        slack = stiffness.min(initial=penalty + curvature * count) ** -0.5
+        shrink, bias_step = (stiffness**-0.5 - slack)[:, None], (curvature * count) ** -0.5
+        if count <= _MOST_FOR_EXACT_AXES:  # the weights lie among the samples, so fewer numbers describe them
+            x, rotation, axes = x @ axes, axes, np.eye(len(squares), dtype=np.float32)
+
+        def stretched(values: np.ndarray) -> np.ndarray:
+            return (slack * values + axes @ (shrink * (axes.T @ values))).astype(np.float32)
+
+        def layer(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            values = flat.reshape(-1, outputs).astype(np.float32)
+            return stretched(values[:-1]), np.float32(bias_step) * values[-1]
+
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            weight, bias = layer(flat)
+            loss, slopes = misfit(x @ weight + bias)
+            gradient = np.vstack([stretched((slopes.T @ x).T + penalty * weight), bias_step * slopes.sum(0)])
+            return loss + penalty * float(np.square(weight).sum()) / 2, gradient.ravel().astype(np.float64)
+
+        start = np.zeros((x.shape[1] + 1) * outputs)
+        limits = {"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE, "maxcor": 6}
+        with _threads_for(x):
+            weight, bias = layer(minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x)
+        weight = (weight if rotation is None else rotation @ weight).T / self.scale
+        return torch.tensor(weight).float(), torch.tensor(bias - weight @ self.centre.astype(np.float64)).float()

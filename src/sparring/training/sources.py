@@ -22,7 +22,9 @@ def remembered(data: Data, options: Reading, samples: Samples, task: Task = FEAT
     return {"path": path, "reading": reading, "windows": len(samples), "fingerprint": _fingerprint(samples, task)}
 
 
-def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec, changes: Reading | None = None) -> Samples:
+def read_again(
+    source: dict[str, Any], data: Data | None, spec: InputSpec, changes: Reading | None = None, task: Task = FEATURES
+) -> Samples:
     """`data` says where the remembered `source` is now. Options that are set in `changes` win."""
     data = source["path"] if data is None else data
     if data is None:
@@ -31,12 +33,12 @@ def read_again(source: dict[str, Any], data: Data | None, spec: InputSpec, chang
     if reading.labels and isinstance(data, str | os.PathLike):
         reading = replace(reading, labels=as_path(data) / reading.labels)
     changed = {name: value for name, value in asdict(reading_of(changes or Reading())).items() if value is not None}
-    samples = read(data, replace(reading, **changed), spec)
+    samples = read(data, replace(reading, **changed), spec, task=task.kind if task.predicts else None)
     return samples if source.get("windows", len(samples)) == len(samples) else samples.for_fitting()
 
 
 def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, task: Task = FEATURES) -> Samples:
-    samples = read_again(source, data, spec)
+    samples = read_again(source, data, spec, task=task)
     if _fingerprint(samples, task) != source["fingerprint"]:
         raise SparringError("The data has changed since this run began. Restore it, or start a new run with --init.")
     return samples

@@ -1,0 +1,153 @@
+"""From a model's named outputs to the columns of `predict`, with NumPy alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import SparringError
+
+Arrays = Mapping[str, np.ndarray]
+Columns = dict[str, np.ndarray]
+
+USUAL_FALSE_ALARMS = 0.05
+FALSE_ALARM_RATES = (0.0001, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+"""A model stores the threshold of its novelty for each of these."""
+# Short of 1, so that the likeliest class stays the likeliest.
+_MOST_DOUBT = 0.99
+
+
+def check_false_alarms(rate: float | None) -> None:
+    if rate is not None and not FALSE_ALARM_RATES[0] <= rate <= FALSE_ALARM_RATES[-1]:
+        raise SparringError(f"--false-alarms is a share from 0.0001 to 0.5, such as 0.01 for 1%; not {rate:g}.")
+
+
+class Decoder:
+    """`description` is a model's `decoding()`. `false_alarms` replaces the rate that the model was fitted for."""
+
+    def __init__(self, description: Mapping[str, Any], false_alarms: float | None = None) -> None:
+        check_false_alarms(false_alarms)
+        self.description, self.task, self.names = description, description["task"], description.get("names", [])
+        self._names = np.array(self.names)
+        self.threshold: float | None = None
+        """Of `novelty`, for a model that has learned what is usual."""
+        if thresholds := description.get("thresholds"):
+            rate = false_alarms or description.get("false_alarms", USUAL_FALSE_ALARMS)
+            self.threshold = float(np.interp(np.log(rate), np.log(FALSE_ALARM_RATES), thresholds))
+            self._rare, self._usual = thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)], thresholds[-1]
+        elif false_alarms:
+            raise SparringError("This model has not learned what is usual, so --false-alarms does not apply to it.")
+
+    def pooled(self, arrays: Arrays, items: np.ndarray) -> Columns:
+        """A row for each clip, from a row for each window. `items` ascends, and names each window's clip."""
+        _, firsts, counts = np.unique(items, return_index=True, return_counts=True)
+        if len(firsts) == len(items):
+            return dict(arrays)
+        return {name: self._pool(values, firsts, counts) for name, values in arrays.items()}
+
+    def _pool(self, values: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return (np.add.reduceat(values, firsts).T / counts.astype(values.dtype)).T
+
+    def columns(self, arrays: Arrays) -> Columns:
+        raise NotImplementedError
+
+    def probabilities(self, arrays: Arrays) -> np.ndarray:
+        """Calibrated, with a column for each of `names`."""
+        raise SparringError("This needs a model of classes or tags.")
+
+    def strangeness(self, arrays: Arrays) -> Columns:
+        if self.threshold is None:
+            return self._strangeness_unlearned(arrays)
+        return {"novelty": arrays["novelty"], "unknown": ~(arrays["novelty"] <= self.threshold)}
+
+    def _strangeness_unlearned(self, arrays: Arrays) -> Columns:
+        count = len(next(iter(arrays.values())))
+        return {"novelty": np.full(count, np.nan, np.float32), "unknown": np.zeros(count, bool)}
+
+
+class ClassDecoder(Decoder):
+    def columns(self, arrays: Arrays) -> Columns:
+        probabilities = self.probabilities(arrays)
+        answer = {"class": self._answer(arrays["logits"]), "confidence": self._confidence(probabilities)}
+        return answer | self.strangeness(arrays) | self._each(probabilities)
+
+    def probabilities(self, arrays: Arrays) -> np.ndarray:
+        sure, unsure = self._from_logits(arrays["logits"] / self.description.get("temperature", 1.0))
+        if self.threshold is None:
+            return sure
+        # Past the usual threshold, the labels say less and less of a sample.
+        doubt = (arrays["novelty"] - self._rare) / max(self._rare - self._usual, 1e-6)
+        return sure + np.fmax(np.fmin(doubt, _MOST_DOUBT), 0)[:, None] * (unsure - sure)
+
+    def _from_logits(self, logits: np.ndarray) -> tuple[np.ndarray, float]:
+        """The probabilities, and what each would be if nothing were known."""
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True), 1 / len(self.names)
+
+    def _answer(self, logits: np.ndarray) -> np.ndarray:
+        return self._names[logits.argmax(1)]
+
+    def _confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.max(1)
+
+    def _each(self, probabilities: np.ndarray) -> Columns:
+        return {f"p_{name}": column for name, column in zip(self.names, probabilities.T, strict=True)}
+
+    def _strangeness_unlearned(self, arrays: Arrays) -> Columns:
+        confidence = self._confidence(self.probabilities(arrays))
+        return {"novelty": 1 - confidence, "unknown": confidence < 0.5}
+
+
+class TagDecoder(ClassDecoder):
+    def _from_logits(self, logits: np.ndarray) -> tuple[np.ndarray, float]:
+        return 0.5 + 0.5 * np.tanh(logits / 2), 0.5
+
+    def _answer(self, logits: np.ndarray) -> np.ndarray:
+        return np.array([";".join(map(str, self._names[present])) for present in logits > 0])
+
+    def _confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        """That every tag is right."""
+        return np.maximum(probabilities, 1 - probabilities).prod(1)
+
+
+class NumberDecoder(Decoder):
+    def columns(self, arrays: Arrays) -> Columns:
+        each = [self._quantity(index, values) for index, values in enumerate(arrays["values"].T)]
+        named = {
+            f"{column}_{name}": values
+            for name, columns in zip(self.names, each, strict=True)
+            for column, values in columns.items()
+        }
+        return each[0] | self.strangeness(arrays) | (named if len(each) > 1 else {})
+
+    def _quantity(self, index: int, values: np.ndarray) -> Columns:
+        limits, intervals = self.description.get("limits"), self.description.get("intervals")
+        low, high = limits[index] if limits else (None, None)
+        low, high = -np.inf if low is None else low, np.inf if high is None else high
+        value = values.clip(low, high)
+        reach = np.interp(values, *intervals[index]).astype(values.dtype) if intervals else np.nan
+        return {"value": value, "low": (value - reach).clip(low, high), "high": (value + reach).clip(low, high)}
+
+
+class AnomalyDecoder(Decoder):
+    def _pool(self, values: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """A clip is as strange as its strangest window, and its parts are then shares of the whole clip."""
+        if values.ndim == 1:
+            return np.maximum.reduceat(values, firsts)
+        return np.stack([clip.reshape(values.shape[1], -1).max(1) for clip in np.split(values, firsts[1:])])
+
+    def columns(self, arrays: Arrays) -> Columns:
+        if "parts" not in arrays:
+            return self.strangeness(arrays)
+        parts = arrays["parts"]
+        each = {f"novelty_{name}": column for name, column in zip(self.names, parts.T, strict=True)}
+        return self.strangeness(arrays) | {"strangest": self._names[parts.argmax(1)]} | each
+
+
+_DECODERS = {"classes": ClassDecoder, "tags": TagDecoder, "number": NumberDecoder, "anomaly": AnomalyDecoder}
+
+
+def decoder_for(description: Mapping[str, Any], false_alarms: float | None = None) -> Decoder:
+    if description["task"] not in _DECODERS:
+        raise SparringError("This model has no classifier. Make one with `probe --out` or `train`.")
+    return _DECODERS[description["task"]](description, false_alarms)

@@ -1,0 +1,22 @@
+"""Telling whether two samples are the same, without keeping either."""
+
+import hashlib
+
+import numpy as np
+
+from sparring.data import Samples
+from sparring.inference import batch_size_for
+
+
+def digests_of(samples: Samples, items: np.ndarray | None = None) -> np.ndarray:
+    """An int64 for each item, or each of the ascending `items`, from its values as a model is given them."""
+    rows = np.arange(len(samples)) if items is None else np.flatnonzero(np.isin(samples.items, items))
+    if samples.texts:
+        contents = (samples.texts[row].encode("utf-8", "replace") for row in rows)
+        found = [hashlib.sha256(content).digest()[:8] for content in contents]
+    else:
+        size = batch_size_for(samples)
+        batches = (samples.batch(rows[start : start + size]) for start in range(0, len(rows), size))
+        found = [hashlib.sha256(window.data).digest()[:8] for batch in batches for window in batch]
+    firsts = np.flatnonzero(np.diff(samples.items[rows], prepend=-1))
+    return np.add.reduceat(np.frombuffer(b"".join(found), "<i8"), firsts) if found else np.empty(0, np.int64)

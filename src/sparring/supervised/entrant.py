@@ -1,0 +1,140 @@
+"""One encoder in a probe: its features, what they score, and the model that they make."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.devices import choose_device, seeded
+from sparring.errors import SparringError
+from sparring.inference import evaluating
+from sparring.model import Model
+from sparring.runtime.decoding import Columns, decoder_for
+from sparring.supervised.digests import digests_of
+from sparring.supervised.features import Features, answers_from
+from sparring.supervised.fitting import MOST_CALIBRATED, held_out_outputs, learn_usual, with_head
+from sparring.supervised.methods import LinearEvaluation
+from sparring.supervised.options import ProbeOptions
+from sparring.supervised.trial import Trial
+from sparring.tasks.neighbours import neighbours_average
+from sparring.training.batches import Batches
+from sparring.training.loop import Trainer
+from sparring.training.optimisation import Optimisation
+from sparring.training.run_clock import Clock
+
+_CPU = torch.device("cpu")
+_MOST_NEIGHBOURS, _MOST_ASKING_NEIGHBOURS = 10_000, 2000
+
+
+class Entrant:
+    """It serves `trial` and any smaller one. Only if it is a `finalist` can it be `finished`."""
+
+    def __init__(self, model: Model, trial: Trial, options: ProbeOptions, finalist: bool = False) -> None:
+        self.trial, self.task, self.options = trial, trial.task, options
+        self.device, self.paper = choose_device(options.device), options.protocol == "paper"
+        readout = model.modality.published.probe_reads if self.paper else self.task.readout
+        with seeded(_CPU, options.seed):
+            self.model = model.with_task(self.task, 1, readout=readout if model.parts.width else "embedding")
+        needed = [fit for fit, _ in trial.splits] + [trial.fitted] * finalist
+        if trial.test is None:
+            needed += [scored for _, scored in trial.splits]
+        self.known = Features(self.model, trial.samples, np.unique(np.concatenate(needed)), self.device)
+        self.unseen = self.known if trial.test is None else Features(self.model, trial.test, trial.scored, self.device)
+        self._models: dict[bytes, Model] = {}
+
+    def _fitted_on(self, items: np.ndarray) -> Model:
+        """With a head, or for a task that has none, a novelty."""
+        if (key := items.tobytes()) not in self._models:
+            if self.task.predicts:
+                self._models[key] = with_head(self.model, self.task, *self._head(items))
+            else:
+                self._models[key] = self.model.with_task(self.task)
+                self._learn_usual(self._models[key], items)
+                if not self._models[key].knows_usual:
+                    raise SparringError(
+                        f"{len(items)} normal sample(s) are too few to set an alarm on some that are held out. "
+                        "Give more, or pretrain with a shorter --window."
+                    )
+        return self._models[key]
+
+    def _head(self, items: np.ndarray) -> tuple[Tensor, Tensor]:
+        if not self.paper:
+            return self.task.fit(self.known.of(items), self.trial.targets[items], self.known.parts)
+        samples, seed, published = self.trial.samples, self.options.seed, self.model.modality.published
+        with seeded(_CPU, seed):
+            model = self.model.with_task(self.task, sum(self.known.parts))
+        schedule = Optimisation("sgd", 0.01, published.probe_weight_decay, published.probe_schedule)
+        method = LinearEvaluation(model, self.trial.targets[samples.items], schedule)
+        batches = Batches(samples, published.probe_batch_size, seed, np.flatnonzero(np.isin(samples.items, items)))
+        with evaluating(model, self.device):
+            Trainer(method, batches, Clock(self.options.epochs * batches.per_epoch), self.device).run("Probing")
+        return method.classify.weight.data.cpu(), method.classify.bias.data.cpu()
+
+    def _learn_usual(self, model: Model, items: np.ndarray) -> None:
+        trial, seed = self.trial, self.options.seed
+        windows = self.known.windows(trial.layout.drawn(items, MOST_CALIBRATED, seed))
+        learn_usual(model, windows, trial.layout, self.task.kinds(self.task.wanted(trial.targets)), seed)
+
+    @torch.no_grad()
+    def outputs(self, trial: Trial) -> list[np.ndarray]:
+        """For each split, on its scored items."""
+        found = []
+        for fit, scored in trial.splits:
+            if (model := self._fitted_on(fit)).classifier is None:
+                found.append(answers_from(model, self.unseen.windows(scored))[self.task.output_name])
+            else:
+                found.append(model.classifier(torch.from_numpy(self.unseen.of(scored))).numpy())
+        return found
+
+    def neighbours_score(self, trial: Trial) -> float:
+        """Of a vote among the nearest labelled samples, in place of the head."""
+        averages, asking = [], []
+        for fit, scored in trial.splits:
+            fit = trial.layout.drawn(fit, _MOST_NEIGHBOURS, trial.seed)
+            asking.append(scored[:: -(-len(trial.scored) // _MOST_ASKING_NEIGHBOURS)])
+            wanted, strata = self.task.wanted(trial.targets[fit]), len(np.unique(trial.layout.strata[fit]))
+            averages.append(neighbours_average(self.known.of(fit), wanted, self.unseen.of(asking[-1]), strata))
+        return self.task.headline(self.task.from_average(np.concatenate(averages)), trial.truth[np.concatenate(asking)])
+
+    def columns(self, outputs: list[np.ndarray]) -> Columns:
+        """What `predict` would give for the scored items. Nothing in it was calibrated on the fold that it is for."""
+        trial, found = self.trial, []
+        for index, (fit, scored) in enumerate(trial.splits):
+            if trial.test is not None or not self.task.predicts:
+                model = self._fitted_on(fit)
+                found.append(decoder_for(model.decoding()).columns(answers_from(model, self.unseen.windows(scored))))
+                continue
+            others = np.repeat(np.arange(len(outputs)) != index, [len(each) for each in outputs])
+            truth = trial.truth[trial.scored[others]]
+            facts = self.task.calibration(np.concatenate(outputs)[others], truth) if others.any() else {}
+            columns = decoder_for(self.task.description() | facts).columns({self.task.output_name: outputs[index]})
+            found.append({name: column for name, column in columns.items() if name != "unknown"})
+        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+
+    def finished(self, outputs: list[np.ndarray]) -> Model:
+        """A copy of its own, fitted on everything. `outputs` are the trial's."""
+        trial, model = self.trial, self._fitted_on(self.trial.fitted)
+        model.spec = replace(model.spec, reading=trial.samples.spec.reading)
+        if self.task.predicts:
+            if held_out := self._held_out(outputs):
+                model.task.facts |= self.task.calibration(*held_out)
+            self._learn_usual(model, trial.fitted)
+        if model.knows_usual and len(trial.trained_on):
+            model.novelty.widen(model.info.get("held_out", {}).get("widening", 1.0))
+        model.seen.add(digests_of(trial.samples, trial.fitted))
+        return copy.deepcopy(model).cpu().eval()
+
+    def _held_out(self, outputs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
+        """Outputs to calibrate on, with their targets. Test data is never among them."""
+        trial = self.trial
+        if trial.test is None:
+            return np.concatenate(outputs), trial.truth[trial.scored]
+        if self.paper:
+            return None
+        splits = trial.layout.calibration_splits(
+            trial.layout.drawn(trial.fitted, MOST_CALIBRATED, trial.seed), trial.seed
+        )
+        splits = [(fit, np.setdiff1d(scored, trial.trained_on)) for fit, scored in splits]
+        return held_out_outputs(self.task, self.known.of, trial.targets, splits, self.known.parts)

@@ -1,0 +1,82 @@
+"""What classes and tags share: a head of logits, and confidence that means what it says."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from sparring.tasks.linear import LinearProblem, evidence
+from sparring.tasks.task import Task
+
+RULED_OUT = -1e9
+"""The bias of a name that the labels never had."""
+
+_CURVATURE = 0.02
+_LABELS_FOR_WEIGHING = 300
+_TEMPERATURES = (0.2, 20.0)
+_BINS = 15
+
+
+class Choices(Task):
+    predicts, output_name = True, "logits"
+    score_name, score_title = "accuracy", "Accuracy"
+
+    @staticmethod
+    def misfit(logits: np.ndarray, wanted: np.ndarray) -> tuple[float, np.ndarray]:
+        """The summed cross-entropy, and its gradient."""
+        raise NotImplementedError
+
+    def _softened(self, wanted: np.ndarray, share: float) -> np.ndarray:
+        """With this share of the labels taken for guesses."""
+        raise NotImplementedError
+
+    def fit(self, features: np.ndarray, targets: np.ndarray, parts: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
+        problem, wanted = LinearProblem.of(features), self.wanted(targets)
+        present = wanted.any(0)
+        wanted = wanted[:, present]
+        if len(parts) > 1:
+            variances = evidence(problem.x, wanted, parts, _LABELS_FOR_WEIGHING)[0]
+            # Halfway back to equal weights, since few labels cannot be sure of a part.
+            problem.weigh(parts, (variances / np.average(variances, weights=parts) + 1) / 2)
+        fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], problem.usual_penalty, _CURVATURE)
+        weight, bias = (
+            fitted[0].new_zeros(len(present), features.shape[1]),
+            fitted[1].new_full(present.shape, RULED_OUT),
+        )
+        weight[present], bias[present] = fitted
+        return weight, bias
+
+    def calibration(self, outputs: np.ndarray, targets: np.ndarray) -> dict[str, Any]:
+        from scipy.optimize import minimize_scalar
+
+        wanted, possible = self.wanted(targets), outputs > RULED_OUT / 2
+        usable = self.learnable(targets) & (possible | (wanted == 0)).all(1)
+        if not usable.any():
+            return {}
+        # As in Platt's scaling: n right answers show an error rate of about one in n, not of none.
+        wanted = self._softened(wanted[usable], 1 / (usable.sum() + 2)) * possible[usable]
+        logits = outputs[usable].astype(np.float64)
+        best = minimize_scalar(lambda log: self.misfit(logits / np.exp(log), wanted)[0], bounds=np.log(_TEMPERATURES))
+        return {"temperature": round(float(np.exp(best.x)), 4)}
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and the share that is right, over 15 equal bins of confidence."""
+    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    return round(float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right)), 4)
+
+
+def percent(share: float) -> float | None:
+    return None if np.isnan(share) else round(100 * float(share), 2)
+
+
+def per_name(names: list[Any], truth: np.ndarray, said: np.ndarray) -> dict[str, dict[str, Any]]:
+    """`truth` and `said` are indices of `names`, or have a column for each."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    found = precision_recall_fscore_support(truth, said, labels=range(len(names)), zero_division=np.nan)
+    return {
+        str(name): {"samples": int(count), "recall": percent(recall), "precision": percent(precision)}
+        for name, precision, recall, _, count in zip(names, *found, strict=True)
+    }

@@ -1,0 +1,216 @@
+"""How strange a sample is: by its embedding, and by the plain measures of its parts."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.runtime.decoding import FALSE_ALARM_RATES, USUAL_FALSE_ALARMS
+from sparring.tasks.fitted import Fitted
+from sparring.tasks.linear import centre_and_scale, principal_axes
+
+# The directions that are kept, of the spread within kinds and of that between them.
+_AXES = 32
+# Added to the variance along every direction, as a share of the whole.
+_SHRINKAGE = 0.002
+_SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 1.6
+_MOST_VOTERS, _SAMPLES_IN_A_VOTER = 256, 3
+_MOST_CLUSTERS, _SAMPLES_IN_A_CLUSTER = 16, 40
+_LEAST_DEVIATION = 0.02
+
+
+class Usual(NamedTuple):
+    """Samples to learn from, a row for each window."""
+
+    embeddings: np.ndarray
+    measures: np.ndarray | None
+    """(windows, parts, measures)."""
+    classes: np.ndarray | None
+    items: np.ndarray
+    """Ascending. Windows that share one are judged by the strangest."""
+
+    def only(self, rows: np.ndarray | slice) -> "Usual":
+        return Usual(*(None if values is None else values[rows] for values in self))  # type: ignore[arg-type]
+
+
+def _squared_gaps(points: Tensor, centres: Tensor) -> Tensor:
+    return (points.square().sum(-1, True) + centres.square().sum(-1)[..., None, :] - 2 * points @ centres.mT).relu()
+
+
+def _clusters(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """k-means on each of a batch of sets of points at once: the centres, and each point's."""
+    order = torch.randperm(points.shape[-2], generator=torch.Generator().manual_seed(0))
+    centres = points[..., order[:count], :]
+    for _ in range(6):
+        nearest = _squared_gaps(points, centres).argmin(-1)
+        members = torch.eye(count)[nearest].mT
+        sizes = members.sum(-1, True)
+        centres = torch.where(sizes > 0, members @ points / sizes.clamp(min=1), points.mean(-2, True))
+    return centres, nearest
+
+
+def _cluster_count(samples: int) -> int:
+    return int(np.clip(samples // _SAMPLES_IN_A_CLUSTER, 1, _MOST_CLUSTERS))
+
+
+class EmbeddingDistance(Fitted):
+    """The Mahalanobis distance to the nearest class or cluster, raised where no class's samples vote for a point."""
+
+    stored = ("centre", "inverse_scale", "axes", "stretch", "means", "voters", "votes")
+    centre: Tensor
+    inverse_scale: Tensor
+    axes: Tensor
+    stretch: Tensor
+    means: Tensor
+    voters: Tensor | None
+    votes: Tensor
+
+    @classmethod
+    def of(cls, embeddings: np.ndarray, classes: np.ndarray | None) -> Self:
+        centre, scale = centre_and_scale(embeddings)
+        x = (embeddings - centre) / scale
+        kinds = _clusters(torch.from_numpy(x), _cluster_count(len(x)))[1].numpy() if classes is None else classes
+        kinds = np.unique(kinds, return_inverse=True)[1]
+        members = np.eye(kinds.max() + 1, dtype=np.float32)[kinds]
+        means = members.T @ x / members.sum(0)[:, None]
+        spread = x - means[kinds]
+        floor = _SHRINKAGE * (np.square(spread).sum() + 0.01 * np.square(x).sum()) / len(x) + 1e-6
+        within, variances = principal_axes(spread, _AXES)
+        between, sizes = principal_axes(means - means @ within @ within.T, _AXES)
+        axes = np.hstack([within, between[:, sizes > 1e-3 * floor]])
+        stretch = np.sqrt(floor / (floor + np.pad(variances, (0, axes.shape[1] - len(variances)))))
+        fitted = cls()
+        fitted.keep(centre=centre, inverse_scale=1 / (scale * floor**0.5), axes=axes, stretch=stretch)
+        fitted.keep(means=means @ axes * stretch / floor**0.5)
+        if classes is not None and len(means) > 1:
+            fitted._elect(fitted._direction(*fitted._placed(torch.tensor(embeddings))), torch.from_numpy(members))
+        return fitted
+
+    def _elect(self, directions: Tensor, members: Tensor) -> None:
+        """Kernel ridge regression of the classes, on a few clusters of each."""
+        most = max(_MOST_VOTERS // members.shape[1], 1)
+        each = [directions[own > 0] for own in members.T]
+        voters = torch.cat([_clusters(own, min(max(len(own) // _SAMPLES_IN_A_VOTER, 1), most))[0] for own in each])
+        self.voters = voters = torch.nn.functional.normalize(voters)
+        heard, among = (self._likeness(points).double() for points in (directions, voters))
+        system = heard.T @ heard + _RIDGE * among + 1e-6 * torch.eye(len(voters))
+        self.votes = torch.linalg.solve(system, heard.T @ members.double()).float().contiguous()
+
+    def _placed(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """Whitened coordinates along the axes, and the squared length of the rest."""
+        x = (embeddings - self.centre) * self.inverse_scale
+        along = x @ self.axes
+        return along * self.stretch, (x.square().sum(1, True) - along.square().sum(1, True)).relu()
+
+    @staticmethod
+    def _direction(along: Tensor, rest: Tensor) -> Tensor:
+        return along / (along.square().sum(1, True) + rest + 1e-6).sqrt()
+
+    def _likeness(self, directions: Tensor) -> Tensor:
+        assert self.voters is not None
+        return (_SHARPNESS * (directions @ self.voters.T - 1)).exp()
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        along, rest = self._placed(embeddings)
+        distance = ((_squared_gaps(along, self.means) + rest).amin(1) + 1).sqrt()
+        if self.voters is None:
+            return distance
+        strongest = (self._likeness(self._direction(along, rest)) @ self.votes).amax(1)
+        return distance * (-_WEIGHT_OF_VOTES * strongest).exp()
+
+
+class PartDistance(Fitted):
+    """For each part, how far its measures are from the nearest of their clusters."""
+
+    stored = ("inverse_scale", "centres")
+    inverse_scale: Tensor
+    centres: Tensor
+
+    @classmethod
+    def of(cls, measures: np.ndarray) -> Self:
+        points = torch.tensor(measures).transpose(0, 1)
+        scale = points.std(1, correction=0, keepdim=True) + _LEAST_DEVIATION
+        centres, nearest = _clusters(points / scale, _cluster_count(len(measures)))
+        centres = centres * scale
+        left = points - centres.take_along_dim(nearest[..., None], 1)
+        scale = (left.square().mean(1, True) + _LEAST_DEVIATION**2).sqrt()
+        fitted = cls()
+        fitted.keep(inverse_scale=1 / scale, centres=centres)
+        return fitted
+
+    def forward(self, measures: Tensor) -> Tensor:
+        gaps = (measures[:, :, None] - self.centres) * self.inverse_scale
+        return (gaps.square().sum(3).amin(2) + 1).sqrt()
+
+
+class Novelty(Fitted):
+    """The larger of the two distances, each over its size on held-out samples. 1 is passed by 5% of those."""
+
+    stored = ("weight", "part_weights", "thresholds")
+    weight: Tensor
+    part_weights: Tensor | None
+    thresholds: Tensor | None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.whole, self.parts = EmbeddingDistance(), PartDistance()
+
+    @classmethod
+    def of(cls, usual: Usual, splits: Sequence[tuple[np.ndarray, np.ndarray]], trust_in_parts: float) -> Self:
+        """`splits` are the rows to learn from and to judge, by which the thresholds are set."""
+        judged = [cls._unscaled(usual.only(fit)).distances(usual.only(scored)) for fit, scored in splits]
+        whole, parts = (np.concatenate(each) for each in zip(*judged, strict=True))
+        items = np.concatenate([usual.items[scored] for _, scored in splits])
+        fitted, weight = cls._unscaled(usual), 1 / threshold(whole, USUAL_FALSE_ALARMS)
+        scores, part_weights = whole * weight, None
+        if usual.measures is not None:
+            # No part is held to a tighter standard than the middle one.
+            sizes = np.quantile(parts, 0.9, 0)
+            part_weights = 1 / np.maximum(sizes, np.median(sizes))
+            part_weights *= trust_in_parts / threshold((parts * part_weights).max(1), USUAL_FALSE_ALARMS)
+            scores = np.maximum(scores, (parts * part_weights).max(1))
+        strangest = np.full(items.max() + 1, -np.inf)
+        np.maximum.at(strangest, items, scores)
+        thresholds = np.array([threshold(strangest[np.unique(items)], rate) for rate in FALSE_ALARM_RATES])
+        unit = thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
+        fitted.keep(weight=weight / unit, thresholds=thresholds / unit)
+        if part_weights is not None:
+            fitted.keep(part_weights=part_weights / unit)
+        return fitted
+
+    @classmethod
+    def _unscaled(cls, usual: Usual) -> Self:
+        fitted = cls()
+        fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes)
+        if usual.measures is not None:
+            fitted.parts = PartDistance.of(usual.measures)
+        return fitted
+
+    def distances(self, usual: Usual) -> tuple[np.ndarray, np.ndarray]:
+        whole = self.whole(torch.tensor(usual.embeddings)).numpy()
+        return whole, whole[:, None] if usual.measures is None else self.parts(torch.tensor(usual.measures)).numpy()
+
+    def widen(self, factor: float) -> None:
+        """Allow new samples to be this much stranger than the held-out ones were."""
+        self.weight = self.weight / factor
+
+    def forward(self, embeddings: Tensor, measures: Tensor | None) -> dict[str, Tensor]:
+        whole = self.whole(embeddings) * self.weight
+        if self.part_weights is None or measures is None:
+            return {"novelty": whole}
+        parts = self.parts(measures) * self.part_weights
+        return {"novelty": torch.maximum(whole, parts.amax(1)), "parts": parts}
+
+
+def threshold(scores: np.ndarray, rate: float) -> float:
+    """What a new score passes at this rate. Past the end of the known ones, their tail is taken to be exponential."""
+    ordered, count = np.sort(scores), len(scores)
+    if (count + 1) * rate >= 1:
+        found = ordered[math.ceil((count + 1) * (1 - rate) - 1e-9) - 1]
+    else:
+        tail = ordered[-max(count // 10, 4) :]
+        found = ordered[-1] - (tail.mean() - tail[0]) * math.log((count + 1) * rate)
+    return 1.001 * float(found)  # so that rounding cannot flag a sample that ties with it
