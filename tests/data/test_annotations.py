@@ -52,6 +52,7 @@ def spans(samples):
     [
         ("l.csv", "photo,kind\n1.png,dog\nmy cat.png,cat\n"),
         ("l.csv", "filename, cat, dog\n1.png, 0, 1\nmy cat.png, 1, 0\n"),
+        ("l.csv", "filename,cat,dog\n1.png,,1e0\nmy cat.png,1,0\nTotal,7,9\n"),
         ("l.csv", ",file,label\n0,D:\\old\\1.PNG,dog\n1,D:\\old\\my cat.png,cat\n"),
         ("l.csv", "url,label\nhttps://example.org/1.png?x=1,dog\nhttps://example.org/my%20cat.png,cat\n"),
         ("l.csv", "id,choice,image\n2,dog,/data/upload/1/0a1b2c3d-1.png\n1,cat,/data/upload/1/ffffffff-my_cat.png\n"),
@@ -199,6 +200,8 @@ def test_window_ids_label_those_windows_alone(sounds):
         "1700000010000,1700000020000",
         "2023-11-14 22:13:30,2023-11-14 22:13:40",
         "22:13:30,22:13:40",
+        "14/11/2023 22:13:30,14/11/2023 22:13:40",
+        "45244.9260416667,45244.9261574074",
     ],
 )
 def test_spans_find_a_dated_logs_clock(tmp_path, rng, times):

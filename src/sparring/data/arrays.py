@@ -19,7 +19,7 @@ from sparring.errors import SparringError
 def read_arrays(source: Any, request: Request) -> Decoded:
     """`source` is an array, or a mapping with `x` and any of `y`, `groups`, `split`, `file` and `id`."""
     arrays = source if isinstance(source, Mapping) else {"x": source}
-    name = request.reading.array if request.reading.array in arrays else "x"
+    name = wanted if (wanted := request.reading.array or "x") in arrays else "x"
     if name not in arrays:
         raise SparringError(f"The data has no array x, only {some(arrays) or 'nothing'}.")
     x = _checked(as_array(arrays[name], name))

@@ -93,7 +93,7 @@ class Cache:
     """
 
     def __init__(self, source: Path | None = None, files: Sequence[str] = (), stage: str = "") -> None:
-        self._origin = source and str(source.absolute())
+        self._origin = str(source.absolute()) if source else None
         self._source = source and f"sparring-{digest_of(self._origin, stage)}"
         self._current = f"{self._source}-{digest_of(_reader_version(), [_state(file) for file in files])}"
 

@@ -1,9 +1,12 @@
 """Giving items the labels, groups and splits that tables beside the data, or its paths, hold."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
-from sparring.data.annotations.listing import Listing, label_columns
+from sparring.data.annotations.listing import Listing, flags_of, label_columns
 from sparring.data.annotations.matching import WINDOW_ID, Names, only, path_key
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import span_columns
@@ -12,6 +15,7 @@ from sparring.data.folders import pattern_values, read_paths
 from sparring.data.request import Request
 from sparring.data.values import as_text
 from sparring.errors import SparringError
+from sparring.settings import Reading
 
 
 def outside_labels(table: pd.DataFrame, request: Request, spanned: bool = False) -> dict[str, pd.Series]:
@@ -63,10 +67,14 @@ def _assigned(
     key, rows = found
     wanted = {"group": find_column(columns, reading.group_column or "")} if wants_group else {}
     taken = {key, *wanted.values(), *filter(None, span_columns(columns, reading) or ())}
-    labels = label_columns(listing, taken, reading)
+    # A row of totals or units names no file, and says nothing of what a column holds.
+    matched = {name: list(compress(cells, rows)) for name, cells in columns.items()}
+    labels = label_columns(replace(listing, columns=matched), taken, reading)
     if owner := next((name for name in owners if _groups_items(name, key, labels, columns)), None):
         request.report.note(f"A split keeps each {owner} whole (--group-column none turns that off)")
         wanted["group"] = owner
+    if len(labels) > 1 and all(flags_of(matched[name], reading) is not None for name in labels):
+        columns = columns | {name: _plain_flags(columns[name], rows, reading) for name in labels}
     if not spanned:
         wanted |= {"label": labels[0]} if len(labels) == 1 else {f"label:{name}": name for name in labels}
         if labels and not listing.asked:
@@ -74,6 +82,11 @@ def _assigned(
     if unknown := [cell for cell, items in zip(columns[key], rows, strict=True) if cell and not len(items)]:
         request.report.note(f"{listing.file.name} lists files that are not in the data", *unknown)
     return {role: _values(columns[key], rows, columns[name], len(table)) for role, name in wanted.items()}
+
+
+def _plain_flags(cells: list[str], rows: list[list[int]], reading: Reading) -> list[str]:
+    flags = flags_of([cell if items else "0" for cell, items in zip(cells, rows, strict=True)], reading)
+    return cells if flags is None else [cell and str(int(flag)) for cell, flag in zip(cells, flags, strict=True)]
 
 
 def _groups_items(owner: str, key: str, labels: list[str], columns: dict[str, list[str]]) -> bool:
@@ -89,7 +102,7 @@ def _groups_items(owner: str, key: str, labels: list[str], columns: dict[str, li
 def _rows(listing: Listing, table: pd.DataFrame, names: Names, request: Request) -> tuple[str, list[list[int]]] | None:
     """The column that names items, and the table's rows for each of its cells."""
     by_id = {path_key(name): [row] for row, name in enumerate(table["id"])}
-    by_file = {name: rows.tolist() for name, rows in table.groupby("file").indices.items()}
+    by_file = {name: np.asarray(rows).tolist() for name, rows in table.groupby("file").indices.items()}
     if "start" in table and (column := window_ids(listing)):
         rows = _window_rows(listing.columns[column], by_id, by_file, table, names)
         return (column, rows) if any(rows) else None

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+import numpy as np
+
 from sparring.data.annotations.matching import WINDOW_ID
 from sparring.data.annotations.records import JSON_SUFFIXES, flat_rows, read_records
 from sparring.data.annotations.spans import is_time, span_role
@@ -12,6 +14,7 @@ from sparring.data.files import is_parquet
 from sparring.data.formats import FORMAT_OF, File
 from sparring.data.formulas import unescape
 from sparring.data.notes import some
+from sparring.data.numbers import numbers_of
 from sparring.data.tables import read_cells
 from sparring.errors import SparringError
 from sparring.settings import Reading
@@ -28,7 +31,6 @@ CLASS_COLUMNS = (
     "activity",
     "tags",
 )
-FLAGS = {"", "0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false"}
 HEAD_ROWS = 200
 
 Columns = dict[str, list[str]]
@@ -76,11 +78,7 @@ def _columns(rows: list[list[str]], stems: set[str], reading: Reading) -> Column
         sum(name_key(cell) in familiar or bool(span_role(cell)) for cell in row) * (_filled(row) > 1) for row in above
     ]
     width = max(map(_filled, rows[len(above) :][:HEAD_ROWS] or rows), default=0)
-    plain = [
-        line
-        for line, row in enumerate(above)
-        if _filled(row) >= max(width, 2) and not any(_names_file(cell, set()) for cell in row)
-    ]
+    plain = [line for line, row in enumerate(above) if _filled(row) >= max(width, 2) and not any(map(_is_value, row))]
     line = known.index(max(known)) if any(known) else plain[0] if plain else None
     if line is None:
         rows = [row for number, row in enumerate(rows) if number >= len(above) or _filled(row) > 1]
@@ -109,16 +107,26 @@ def _names_file(cell: str, stems: set[str]) -> bool:
     return base in stems or (bool(stem) and (dot + suffix).lower() in FORMAT_OF) or bool(WINDOW_ID.fullmatch(cell))
 
 
+def _is_value(cell: str) -> bool:
+    return _names_file(cell, set()) or (is_time(cell) and "." in cell)
+
+
 def _names_by_values(rows: list[list[str]], reading: Reading) -> list[str]:
     """Without a header, columns are numbered; but a pair of times is a span, as in Audacity's label tracks."""
     width = max((place + 1 for row in rows for place, cell in enumerate(row) if cell), default=0)
-    timed = [all(place < len(row) and is_time(row[place]) for row in rows) for place in range(width)]
+    timed = [sum(is_time(row[place]) for row in rows) > len(rows) / 2 for place in range(width)]
     if not (reading.span_columns or reading.file_column or reading.label_column):
         if timed[:2] == [True, True] and (width == 3 or (width == 2 and any("." in row[0] for row in rows))):
             return ["start", "end", "label"]
         if width == 4 and timed[1] and timed[2]:
             return ["file", "start", "end", "label"]
     return [str(place + 1) for place in range(width)]
+
+
+def flags_of(cells: list[str], reading: Reading) -> np.ndarray | None:
+    """Which cells say yes, if each says yes, no or nothing."""
+    values = numbers_of([{"true": "1", "false": "0"}.get(cell.lower(), cell) for cell in cells], reading)
+    return values == 1 if values is not None and any(cells) and np.isin(np.nan_to_num(values), (0, 1)).all() else None
 
 
 def label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[str]:
@@ -132,7 +140,7 @@ def label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[s
     if usual and (any(any(rest[name]) for name in usual) or len(rest) == len(usual) or name_key(usual[0]) == "label"):
         return [next((name for name in usual if any(rest[name]) or name_key(name) == "label"), usual[0])]
     rest = {name: cells for name, cells in rest.items() if name_key(name) not in FILE_COLUMNS or len(rest) == 1}
-    flags = [name for name, cells in rest.items() if {cell.lower() for cell in cells} <= FLAGS and any(cells)]
+    flags = [name for name, cells in rest.items() if flags_of(cells, reading) is not None]
     if len(flags) > 1 and len(flags) > len(rest) / 2:
         return flags
     if not listing.asked:

@@ -1,6 +1,7 @@
 """JSON that holds labels, as flat rows of text."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,10 +21,12 @@ def read_records(path: Path) -> list[Record]:
     """From a list of objects, one object a line, an object that holds such a list, or a `{file: label}` mapping."""
     content = path.read_bytes()
     text = content.decode(json.detect_encoding(content))
+    if not text.strip():
+        raise SparringError("the file is empty")
     if path.suffix.lower() in (".jsonl", ".ndjson"):
-        found = [_line(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        found = [_loaded(line, number) for number, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()]
     else:
-        found = json.loads(text)
+        found = _loaded(text, 1)
     if isinstance(found, dict):
         lists = [value for value in found.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
         if "annotations" in found and "images" in found:
@@ -35,11 +38,11 @@ def read_records(path: Path) -> list[Record]:
     return found
 
 
-def _line(line: str, number: int) -> Any:
+def _loaded(text: str, first_line: int) -> Any:
     try:
-        return json.loads(line)
-    except ValueError:
-        raise SparringError(f"line {number} is not JSON: {line[:60]}") from None
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise SparringError(f"line {first_line + error.lineno - 1} is not valid JSON ({error.msg})") from None
 
 
 def flat_rows(record: Record) -> Iterator[dict[str, str]]:

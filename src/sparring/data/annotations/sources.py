@@ -112,4 +112,4 @@ def unmatched_error(listing: Listing, table: pd.DataFrame) -> SparringError:
     name = next((by_key[key] for key in FILE_COLUMNS if key in by_key), next(iter(listing.columns), ""))
     listed = some(dict.fromkeys(filter(None, listing.columns.get(name, ())))) or "nothing"
     hint = "; --file-column names the column of files" if len(listing.columns) > 2 else ""
-    return SparringError(f"it lists {listed}, but the data has {some(table.get('id', table.get('file')))}{hint}")
+    return SparringError(f"it lists {listed}, but the data has {some(table['id' if 'id' in table else 'file'])}{hint}")

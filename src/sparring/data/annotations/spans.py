@@ -14,6 +14,7 @@ from sparring.errors import SparringError
 from sparring.settings import Reading
 
 DAY = 86_400
+SPREADSHEET_1970 = 25_569
 SMALLEST_EPOCH = 1e8
 ROLE_WORDS = {
     "start": "start begin onset from tmin tstart starttime begintime",
@@ -127,7 +128,7 @@ def placed(spans: pd.DataFrame, extents: pd.DataFrame, attrs: dict[str, int]) ->
     """The spans on their recordings' clocks, with `inside` for those that touch theirs.
 
     `extents` has `start` and `end` by file. Times may be that clock's own, count from the start, be a finer count
-    since 1970, or be times of day: the reading wins that puts most inside.
+    since 1970, a spreadsheet's days, or times of day: the reading wins that puts most inside.
     """
     first, last = (extents[side].reindex(spans["file"]).to_numpy() for side in ("start", "end"))
     times = spans[["start", "end"]].to_numpy().T
@@ -139,6 +140,7 @@ def placed(spans: pd.DataFrame, extents: pd.DataFrame, attrs: dict[str, int]) ->
         readings = [times, first + times]
         if np.median(first) > SMALLEST_EPOCH:
             readings += [times / 10**power for power in (3, 6, 9) if np.median(times) / 10**power > SMALLEST_EPOCH]
+            readings.append(((times - SPREADSHEET_1970) * DAY).round(3))
         if attrs["colons"] in (1, 2) and first.any():
             of_day = times * (60 if attrs["colons"] == 1 else 1) + first // DAY * DAY
             readings.insert(1, of_day + DAY * (of_day[1] < first))

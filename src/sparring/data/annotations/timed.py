@@ -1,18 +1,20 @@
 """The labelled spans of each recording."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparring.data.annotations.listing import FILE_COLUMNS, Listing, label_columns
+from sparring.data.annotations.listing import FILE_COLUMNS, Listing, flags_of, label_columns
 from sparring.data.annotations.matching import WINDOW_ID, Names, only
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import clock_seconds, cut_from_longer, is_time, placed, read_times, span_columns
 from sparring.data.column_names import name_key
 from sparring.data.request import Request
-from sparring.data.values import as_text
+from sparring.data.values import as_text, joined
 from sparring.errors import SparringError
+from sparring.settings import Reading
 
 
 def given_spans(request: Request, extents: pd.DataFrame, whole_ok: bool = False) -> pd.DataFrame | None:
@@ -61,7 +63,7 @@ def labelled_lengths(request: Request) -> tuple[float | None, float | None]:
 
 def _spans_in(
     listing: Listing, names: Names, extents: pd.DataFrame, request: Request, alone: bool
-) -> tuple[pd.DataFrame, dict[str, int]] | None:
+) -> tuple[pd.DataFrame, dict[Any, Any]] | None:
     reading, columns = request.reading, listing.columns
     if not (named := span_columns(columns, reading)):
         if listing.asked and not reading.span_columns:
@@ -83,7 +85,9 @@ def _spans_in(
     labels = label_columns(listing, {key, reading.group_column or "", *filter(None, named)}, reading)
     if not labels or not any(files):
         return None
-    spans = times.assign(file=files, label=_span_labels(columns, labels)).dropna(subset=["file", "label"])
+    spans = times.join(pd.DataFrame({"file": files, "label": _span_labels(columns, labels, reading)})).dropna(
+        subset=["file", "label"]
+    )
     if alone and not (key or len(spans)):
         raise SparringError("none of its spans has a label")
     untimed = spans["start"].isna()  # such a row labels its whole file
@@ -97,7 +101,9 @@ def _has_files(listing: Listing, request: Request) -> bool:
     return bool(request.reading.file_column) or len(listing.columns) > 1
 
 
-def _recordings_of(listing: Listing, names: Names, times: pd.DataFrame, extents: pd.DataFrame, alone: bool) -> list:
+def _recordings_of(
+    listing: Listing, names: Names, times: pd.DataFrame, extents: pd.DataFrame, alone: bool
+) -> list[Any]:
     """For a table without a column of files: the one it is named after, the only one, or the one running then."""
     file = only(names.after(listing.file), listing.file.name)
     if file or not alone or len(extents) == 1:
@@ -112,14 +118,13 @@ def _recordings_of(listing: Listing, names: Names, times: pd.DataFrame, extents:
     return [extents.index[row.argmax()] if row.any() else None for row in running]
 
 
-def _span_labels(columns: dict[str, list[str]], labels: list[str]) -> list[str | None]:
+def _span_labels(columns: dict[str, list[str]], labels: list[str], reading: Reading) -> list[str | None]:
     if len(labels) == 1:
         return list(map(as_text, columns[labels[0]]))
-    rows = zip(*(columns[name] for name in labels), strict=True)
-    return [
-        ";".join(name for name, cell in zip(labels, row, strict=True) if cell.lower().startswith(("1", "true"))) or None
-        for row in rows
-    ]
+    flags = [flags_of(columns[name], reading) for name in labels]
+    if any(column is None for column in flags):
+        raise SparringError("a span takes one column of labels, or several of 0 and 1")
+    return [joined(compress(labels, row)) for row in zip(*flags, strict=True)]
 
 
 def _refuse_nameless_spans(listing: Listing, extents: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """Audio files, or their bytes, to windows in the cache."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -41,7 +41,7 @@ def read(request: Request) -> Decoded:
 def read_sounds(
     request: Request,
     jobs: Iterable[Job],
-    sample: Callable[[], list[Job]],
+    sample: Callable[[], Sequence[Job]],
     table: pd.DataFrame,
     source_at: Callable[[int], Source],
 ) -> Decoded:
@@ -72,7 +72,7 @@ def read_sounds(
     return Decoded(spec, fetch, table, entry.facts, spans=spans, original=original)
 
 
-def _surveyed(request: Request, sample: Callable[[], list[Job]]) -> np.ndarray:
+def _surveyed(request: Request, sample: Callable[[], Sequence[Job]]) -> np.ndarray:
     """Rows of rates, channels and frames."""
     entry = request.cached("survey", lambda _: survey(sample(), lambda source: measure(source, SURVEYED_SECONDS)))
     return np.array(entry.facts).T
@@ -93,7 +93,9 @@ def _holds_sensors(request: Request, jobs: list[Job]) -> bool:
     return bool(rate < (LOWEST_USUAL_RATE if kind else LOWEST_AUDIBLE_RATE))
 
 
-def _spec(request: Request, sample: Callable[[], list[Job]], window: float | None, event: float | None) -> InputSpec:
+def _spec(
+    request: Request, sample: Callable[[], Sequence[Job]], window: float | None, event: float | None
+) -> InputSpec:
     """Labels that name windows give the `window`; a labelled `event`'s length only bounds it.
 
     A model of waveforms that states no stride leaves its windows to the data, up to the length that it takes.

@@ -42,7 +42,7 @@ class Windower:
     def push(self, chunk: np.ndarray) -> Windows:
         """The windows that this chunk of (frames,) or (frames, channels) completes."""
         self._take(as_block(chunk), last=False)
-        waves = []
+        waves: list[np.ndarray] = []
         while self._start(self._cut + len(waves)) + self._size <= self._end:
             waves.append(self._wave(self._cut + len(waves)))
         return self._release(waves)
@@ -51,7 +51,7 @@ class Windower:
         """The windows that are left when the sound ends, filled up with silence."""
         if self._channels:
             self._take(np.empty((0, self._channels), np.float32), last=True)
-        waves = []
+        waves: list[np.ndarray] = []
         while self._is_needed(number := self._cut + len(waves)):
             wave = self._wave(number)
             waves.append(np.pad(wave, (0, self._size - len(wave))) if number else padded(wave, self._spec))
@@ -106,11 +106,12 @@ def equal_pieces(blocks: Iterable[np.ndarray], frames: int, rate: float, spec: I
     seconds = frames / rate
     count = round(seconds / spec.span) if spec.span else math.ceil(seconds * (spec.rate or 1) / PAPER_SAMPLES - 1e-9)
     count = max(count, 1)
-    remaining, held = map(as_block, blocks), []
+    remaining = map(as_block, blocks)
+    held: list[np.ndarray] = []
     for start, end in pairwise(frames * piece // count for piece in range(count + 1)):
         while sum(map(len, held)) < end - start and (block := next(remaining, None)) is not None:
             held.append(block)
-        if not sum(map(len, held)):
+        if not any(len(block) for block in held):
             return
         piece, rest = np.split(np.concatenate(held) if len(held) > 1 else held[0], [end - start])
         held = [rest]

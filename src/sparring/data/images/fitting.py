@@ -120,7 +120,7 @@ def image_input(source: Source, spec: InputSpec) -> np.ndarray:
         source = np.atleast_3d(source)
     pixels = fit(decode(source, side_needed(spec)), spec)
     values = in_range(pixels, 255 if pixels.dtype == np.uint8 else 1, spec)
-    return np.where(np.isnan(values), np.float32(spec.mean).reshape(-1, 1, 1), values)
+    return np.where(np.isnan(values), np.array(spec.mean, np.float32).reshape(-1, 1, 1), values)
 
 
 def for_display(source: Source, spec: InputSpec, side: int = 1024) -> Image.Image:

@@ -67,7 +67,7 @@ def recording_in(store: Store, reading: Reading) -> tuple[dict[str, np.ndarray],
     marks = (*TIME_NAMES, *(name_key(name) for name in (reading.label_column, reading.group_column) if name))
     names = [name for name, each in arrays.items() if steps in each.shape]
     names = [name for name in names if name == (reading.array or name) or name_key(name) in marks]
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name in names:
         values = arrays[name].load()
         time_last = values.shape[0] != steps or (reading.axes == "ct" and values.shape[-1] == steps)
