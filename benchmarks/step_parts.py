@@ -18,7 +18,8 @@ from sparring.cli.process import keep_freed_memory
 from sparring.data import Samples, load
 from sparring.losses import contrastive
 from sparring.pretraining.options import PretrainOptions
-from sparring.pretraining.recipe import pretraining
+from sparring.pretraining.recipe import plan_pretraining
+from sparring.resolver import initialise
 from sparring.training.batches import Batches
 from sparring.training.loop import Trainer
 from sparring.training.run_clock import Clock
@@ -38,8 +39,8 @@ def side_by_side(rounds: int, **calls: Callable[[], object]) -> dict[str, float]
 
 
 def _trainer(samples: Samples, **options: object) -> Trainer:
-    model = sparring.pretrain(samples, steps=0, **options).train()
-    recipe = pretraining(samples.spec, model.architecture.encoder, PretrainOptions(**options))[1]
+    model, recipe = plan_pretraining(samples, PretrainOptions(**options))
+    initialise(model.train(), samples, 0)
     return Trainer(recipe.build_method(model, samples), Batches(samples, recipe.batch_size, 0), Clock(10**6), CPU)
 
 

@@ -3,7 +3,7 @@ import torch
 
 from sparring.backbones.catalogue import build_encoder
 from sparring.backbones.resnet import ResNet
-from sparring.backbones.small import WhitenedPatches
+from sparring.backbones.stems import WhitenedPatches
 from sparring.data.spec import unmeasured
 from sparring.resolver import describe_encoder
 

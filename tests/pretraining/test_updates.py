@@ -8,11 +8,9 @@ import torch
 
 from sparring.data import load
 from sparring.devices import seeded
-from sparring.model import Model
 from sparring.pretraining.contrastive import VIEWMAKER
 from sparring.pretraining.options import PretrainOptions
-from sparring.pretraining.recipe import pretraining
-from sparring.resolver import describe_encoder
+from sparring.pretraining.recipe import plan_pretraining
 from sparring.training import run_clock as clocks
 from sparring.training.batches import Batches
 from sparring.training.loop import Trainer
@@ -23,11 +21,11 @@ CPU = torch.device("cpu")
 
 def planned(data, **options):
     samples = load(data)
-    architecture, recipe = pretraining(
-        samples.spec, describe_encoder("small", samples.spec), PretrainOptions(**options)
-    )
     torch.manual_seed(0)
-    return recipe.build_method(Model(samples.spec, architecture), samples), Batches(samples, 8, seed=0)
+    model, recipe = plan_pretraining(samples, PretrainOptions(**options))
+    for view in model.views:
+        view.most = None  # or the first step would change the views
+    return recipe.build_method(model, samples), Batches(samples, 8, seed=0)
 
 
 @pytest.mark.parametrize("objective", ["simclr", "instdisc"])

@@ -28,6 +28,7 @@ def test_pretrain_ends_with_a_page_that_needs_nothing_else(stripes, tmp_path, cl
     text = page(run)
     titles = re.findall("<h2>(.*)</h2>", text)[1:]
     assert titles == [
+        "What was learned about the views",
         "Views",
         "Training",
         "Spectrum",

@@ -8,6 +8,7 @@ from torch import nn
 
 from sparring.backbones.bilstm import BiLSTM, SentenceCode
 from sparring.backbones.encoder import Encoder, ModuleEncoder, Projected, TimmEncoder
+from sparring.backbones.joined import JoinedEncoder
 from sparring.backbones.lenet import LeNet
 from sparring.backbones.resnet import ResNet
 from sparring.backbones.small import SmallEncoder
@@ -26,7 +27,7 @@ def build_encoder(
     encoder: Encoder
     match arguments.pop("family"):
         case "small":
-            encoder = SmallEncoder(**arguments)
+            encoder = (JoinedEncoder if "pooled" in arguments else SmallEncoder)(**arguments)
         case "resnet":
             encoder = ResNet(shape[0], dims=len(shape) - 1, **arguments)
         case "lenet":

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from sparring.backbones.small import WhitenedPatches
+from sparring.backbones.stems import WhitenedPatches
 from sparring.backbones.taps import Layer, Taps
 
 

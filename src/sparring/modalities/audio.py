@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from sparring.data import InputSpec, Samples
 from sparring.data.audio.log_mel import constants_of, front_end
 from sparring.modalities.drawing import data_address
-from sparring.modalities.modality import STANDARDISE, Defaults, Published
+from sparring.modalities.modality import NUISANCES, STANDARDISE, Defaults, Published
 from sparring.modalities.parts import Moments
 from sparring.modalities.signal import Signal
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
 
-_CROP = stage("crop", sides=(0.35, 0.8), output=0.6, time_only=True)
+_CROP = stage("crop", sides=(0.55, 0.95), output=0.75, time_only=True)
 
 
 class _FrontEnd(nn.Module):
@@ -31,7 +31,9 @@ class _FrontEnd(nn.Module):
 class Audio(Signal):
     input_name = "waveforms"
     parts = Moments
-    defaults = Defaults(2, 64, 0.5, 0.02, 0.0, {"target": 0.005, "lowest": 0.01, "highest": 0.15})
+    defaults = Defaults(
+        2, 64, 0.5, 0.02, 0.05, {"target": 0.005, "lowest": 0.01, "highest": 0.15}, viewmaker=False, crop_area=0.75
+    )
     published = Published(encoder="resnet18-large")
 
     def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
@@ -44,9 +46,26 @@ class Audio(Signal):
             "readouts": [[1, 1, 1], [-2, 1, 2], [-1, 1, 1]],
         }
 
+    def joined_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        bands = self.spec.shape[1]
+        return {
+            "channels": bands,
+            "stem": {"widths": [24, 40], "depth": 2.2},
+            "layers": [[144, 3, 1], [144, 3, 2], [144, 3, 1]],
+            "hidden": 768,
+            "pooled": [["maps", [1, 2, 3], "mean"], ["peaks", [1, 2, 3], "peak"], ["position", [1, 2, 3], "stretches"]],
+            "stretches": 3,
+            "fixed": [["bands", {"bands": bands}]],
+            "nuisances": NUISANCES,
+        }
+
     def random_views(self, use_domain: bool) -> list[Stage]:
-        floor = [stage("floor", depths=(1.5, 5.0))] if use_domain else []
-        return [STANDARDISE, _CROP, stage("bands", stages=[stage("channels", gain=0.1, shared_offset=0.3)]), *floor]
+        if not use_domain:
+            return [STANDARDISE, _CROP, stage("warp", strength=0.3, most=0.4), stage("tone", strength=0.3, most=0.6)]
+        # These are not fitted: an untrained encoder hardly notices them, so each would go to its greatest strength.
+        strengths = {"warp": 0.3, "tone": 0.3, "pitch": 1.5, "background": 0.3}
+        changes = (stage(name, strength=strength) for name, strength in strengths.items())
+        return [STANDARDISE, _CROP, *changes, *self.named_views("frequency-mask")]
 
     def expert_views(self) -> list[Stage]:
         return [STANDARDISE, _CROP, *self.named_views("time-mask", "frequency-mask", "noise")]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.modalities import drawing
-from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Modality, Published
+from sparring.modalities.modality import MOST_MIXED_CHANNELS, NUISANCES, STANDARDISE, Defaults, Modality, Published
 from sparring.modalities.parts import Cells
 from sparring.views.geometry import Flip, Resize
 from sparring.views.pipeline import Stage, stage
@@ -28,7 +28,17 @@ class Images(Modality):
     input_name, time_only = "images", False
     parts = Cells
     # No viewmaker that was tried on pictures repaid its time.
-    defaults = Defaults(4, 128, 0.08, 0.04, 0.1, {"target": 0.05, "lowest": 0.01, "highest": 0.5}, False, True)
+    defaults = Defaults(
+        4,
+        128,
+        0.08,
+        0.04,
+        0.1,
+        {"target": 0.05, "lowest": 0.01, "highest": 0.5},
+        viewmaker=False,
+        mirrors=True,
+        bfloat16=True,
+    )
     published = Published(batch_size=256, probe_batch_size=128, probe_schedule="steps")
 
     @property
@@ -50,6 +60,13 @@ class Images(Modality):
             "window": self._crop_share,
             "mirrored": mirrored,
         }
+
+    def joined_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        small = self.small_encoder(mirrored)
+        del small["readouts"]
+        maps = list(range(1, len(small["layers"]) + 1))
+        pooled = [["maps", maps, "mean"], ["position", [-2], "grid"], ["colour", [0], "log"]]
+        return {**small, "hidden": 1024, "pooled": pooled, "fixed": [], "nuisances": NUISANCES}
 
     def crop(self, flip: float = 0.0) -> Stage:
         share = self._crop_share

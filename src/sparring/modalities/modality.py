@@ -14,6 +14,7 @@ from sparring.views.pipeline import Stage, stage
 STANDARDISE = stage("standardise")
 # Mixing costs the cube of the channel count, and means little across hundreds of them.
 MOST_MIXED_CHANNELS = 32
+NUISANCES = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Defaults:
     viewmaker: bool = True
     mirrors: bool = False
     """Whether a mirror image shows the same thing."""
+    bfloat16: bool = False
+    """Whether steps are large enough to gain from it on a CPU that has it."""
+    batch_size: int = 64
+    epochs: int = 300
+    fewest_steps: int = 300
+    crop_area: float = 0.25
+    """About how much of a sample a view holds, for the cost of a step."""
+    random_level: float = 0.0
+    """The best fixed strength for random levels, which stand in for the viewmaker in the control."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +72,12 @@ class Modality:
         """The arguments of the default encoder."""
         raise NotImplementedError
 
+    def joined_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        """The arguments of the default encoder when it is pretrained."""
+        raise NotImplementedError
+
     def random_views(self, use_domain: bool) -> list[Stage]:
-        """The default recipe's views, before any that are learned."""
+        """The default recipe's views, before the viewmaker. Those with `most` or `choices` are fitted to the data."""
         raise NotImplementedError
 
     def expert_views(self) -> list[Stage]:
@@ -79,6 +93,10 @@ class Modality:
     def levels(self, **size: Any) -> Stage:
         """The viewmaker that learns a constant for each channel."""
         return stage("levels", channels=self.spec.shape[0], **size)
+
+    def mild_crop(self) -> Crop:
+        """A change of framing that keeps the input's size, and nearly always its meaning."""
+        return Crop((0.75, 1.0), time_only=self.time_only)
 
     def raw_views(self) -> dict[str, Stage]:
         """The views by name that work on a sample as it is read."""

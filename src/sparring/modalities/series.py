@@ -9,15 +9,13 @@ from torch import Tensor, nn
 from sparring.data.sensors.front_end import window_of
 from sparring.data.sensors.spectrograms import spectrograms
 from sparring.modalities.image import Images
-from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Published
+from sparring.modalities.modality import MOST_MIXED_CHANNELS, NUISANCES, STANDARDISE, Defaults, Published
 from sparring.modalities.parts import Channels
 from sparring.modalities.signal import Signal
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
 
-# Without it, long runs learn to match the fine detail that overlapping crops share. It is steered
-# because on smooth series that detail is the signal.
-_NOISE = stage("relative_noise", budget=0.5, steering={"target": 0.05, "lowest": 0.01, "highest": 1.5})
+_CROPS = stage("crops", shares=[0.33, 0.85], choices=[0.2, 0.33, 0.45])
 
 
 class _Spectrograms(nn.Module):
@@ -28,7 +26,19 @@ class _Spectrograms(nn.Module):
 class Series(Signal):
     input_name = "series"
     parts = Channels
-    defaults = Defaults(4, 32, 0.7, 0.02, 0.2, {"target": 0.05, "lowest": 0.005, "highest": 0.15})
+    defaults = Defaults(
+        4,
+        64,
+        0.5,
+        0.02,
+        0.2,
+        {"target": 0.05, "lowest": 0.04, "highest": 0.15},
+        batch_size=48,
+        epochs=30,
+        fewest_steps=500,
+        crop_area=0.4,
+        random_level=0.1,
+    )
     published = Published(0.5, probe_reads="embedding", probe_weight_decay=1e-4)
 
     def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
@@ -45,14 +55,50 @@ class Series(Signal):
             "readouts": [[index + 1, 1, 1] for index in range(len(layers))],
         }
 
+    def joined_encoder(self, mirrored: bool = False) -> dict[str, Any]:
+        if self.spec.paper:
+            return self.small_encoder()
+        channels, length = self.spec.shape
+        extra = max(round(math.log2(length / 128)), 0)
+        # Long series are first shortened, so that the last layer sees as much of them and a step costs no more.
+        layers = [[32, 9, 2, 2]] * (extra >= 2) + [[32, 5, 4]] * (extra // 2 - 1) + [[32, 5, 2]] * (extra % 2)
+        layers += [[32, 5, 2], [64, 5, 2], [128, 3, 1]]
+        size = {"channels": channels, "length": length}
+        return {
+            "channels": channels,
+            "stem": {"least_spread": 0.01},
+            "layers": layers,
+            "hidden": 384,
+            "pooled": [["maps", list(range(1, len(layers) + 1)), "mean"], ["position", [-2], "stretches"]],
+            "stretches": 4,
+            "fixed": [
+                ["kernels", {**size, "width": 1024}],
+                ["spectrum", size],
+                ["amplitude", {"channels": channels, "waves": 128}],
+            ],
+            "nuisances": NUISANCES,
+        }
+
     def _crop(self) -> Stage:
         if self.spec.paper:
             return Images(self.spec).crop()
         return stage("crop", sides=(0.25, 0.4), output=0.33, time_only=True)
 
     def random_views(self, use_domain: bool) -> list[Stage]:
-        mixed = self.spec.shape[0] <= MOST_MIXED_CHANNELS
-        return [STANDARDISE, self._crop(), stage("channels", gain=0.1, mix=0.45 * mixed, rotate=0.5 * mixed), _NOISE]
+        channels = self.spec.shape[0]
+        mixed = 1 < channels <= MOST_MIXED_CHANNELS
+        if self.spec.paper:
+            return [STANDARDISE, self._crop(), stage("channels", gain=0.1, mix=0.45 * mixed)]
+        return [
+            STANDARDISE,
+            _CROPS,
+            stage("warp", strength=0.0, most=0.6),
+            *[stage("leak", strength=0.5, most=0.8)] * mixed,
+            stage("swell", strength=0.1, most=0.5),
+            stage("drift", strength=0.0, most=0.6),
+            stage("jitter", strength=0.5, most=1.0),
+            stage("gap", strength=0.0, most=0.4),
+        ]
 
     def expert_views(self) -> list[Stage]:
         return [STANDARDISE, self._crop(), *self.named_views("scaling", "time-mask", "jitter")]

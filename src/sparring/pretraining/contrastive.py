@@ -1,8 +1,11 @@
 """What SimCLR and InstDisc share: views that spar with the encoder, a steered budget, a watch for collapse."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,12 +13,20 @@ from torch.optim import Optimizer
 
 from sparring import distributed
 from sparring.analysis.spectrum import spectrum
+from sparring.backbones.joined import JoinedEncoder
+from sparring.data import Samples
+from sparring.devices import seeded
+from sparring.inference import evaluating
 from sparring.losses.contrastive import confusion_rate
+from sparring.modalities import modality_of
 from sparring.model import Model
+from sparring.pretraining.nuisances import fit_quieting
+from sparring.pretraining.tuning import in_parts, is_tuned, tune
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.budget import Budgeted
 from sparring.views.noise import RelativeNoise
+from sparring.views.tunable import Crops
 from sparring.views.viewmaker import Viewmaker
 
 VIEWMAKER = "viewmaker"
@@ -23,6 +34,7 @@ VIEWMAKER = "viewmaker"
 _COLLAPSED_CONFUSION = 0.4
 _FEWEST_READINGS = 10
 _MODEST_BUDGET = 0.25
+_MOST_COMPARED = 256
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,10 @@ class Contrast:
     """How many views of each sample SimCLR contrasts."""
     published_loss: bool = False
     alternating: bool = False
+    fitted_samples: int = 0
+    """How many samples the views' strengths and the embedding's last step are fitted on."""
+    neighbours: bool = False
+    """Whether a sample's nearest neighbours count among its views in that last step."""
 
 
 class Contrastive(Method):
@@ -40,14 +56,38 @@ class Contrastive(Method):
     confusion: Tensor
     readings: Tensor
 
-    def __init__(self, model: Model, optimisation: Optimisation, contrast: Contrast) -> None:
+    def __init__(self, model: Model, optimisation: Optimisation, contrast: Contrast, samples: Samples) -> None:
         super().__init__()
         self.model, self.optimisation, self.contrast = model, optimisation, contrast
         self._budgeted = [view for view in model.views.modules() if isinstance(view, Budgeted)]
+        self.samples, self.modality = samples, modality_of(model.spec)
+        self.gains_from_cpu_bfloat16 = self.modality.defaults.bfloat16
         self._names: tuple[str, ...] = ()
         self._latest: Tensor | None = None
         self.register_buffer("confusion", torch.tensor(0.5))
         self.register_buffer("readings", torch.tensor(0))
+
+    @property
+    def crops(self) -> Crops | None:
+        return next((view for view in self.model.views if isinstance(view, Crops)), None)
+
+    @property
+    def long_turn(self) -> bool:
+        return bool(self.crops and self.crops.turn)
+
+    @contextmanager
+    def _fitting(self, most: int) -> Iterator[Tensor]:
+        """A draw of standardised samples, with the model at rest. Every process gets the same, and so fits the same."""
+        device, count = self.confusion.device, min(self.contrast.fitted_samples, most, len(self.samples))
+        rows = np.random.default_rng(0).choice(len(self.samples), count, replace=False)
+        with seeded(device, 0), torch.no_grad(), evaluating(self.model, device):
+            yield self.model.standardise(torch.from_numpy(self.samples.batch(rows)).to(device))
+
+    def conclude(self) -> None:
+        encoder = self.model.encoder
+        if isinstance(encoder, JoinedEncoder) and self.contrast.fitted_samples and self.readings:
+            with self._fitting(len(self.samples)) as x:
+                fit_quieting(encoder, x, self.modality.mild_crop(), self.contrast.neighbours)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss on fresh views of `batch`, and their embeddings as (samples, views, width)."""
@@ -77,6 +117,11 @@ class Contrastive(Method):
         return [(self.model.encoder, "forward"), *makers]
 
     def updates(self, batch: Batch) -> Iterator[Update]:
+        if batch.step == 0 and is_tuned(self.model.views):
+            with self._fitting(_MOST_COMPARED) as x:
+                tune(self.model.views, partial(in_parts, self.model.encoder.embed), x)
+        if self.crops:
+            self.crops.turn = batch.step % 2
         loss, z = self.loss(batch)
         if self.contrast.alternating and VIEWMAKER in self._names:
             yield Update(loss, tuple(name for name in self._names if name != VIEWMAKER))
@@ -85,6 +130,8 @@ class Contrastive(Method):
             yield Update(loss)
         with torch.no_grad():
             self.after_update(batch, z.detach())
+        if self.crops:
+            self.crops.turn = 0
 
     def observe(self, first: Tensor, second: Tensor, steps: int = 1) -> None:
         """Take a reading from two views of the same samples, which stands for `steps` steps."""

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sparring import distributed
+from sparring.data import Samples
 from sparring.losses.contrastive import instance_discrimination
 from sparring.model import Model
 from sparring.pretraining.contrastive import Contrast, Contrastive
@@ -19,9 +20,9 @@ _STEPS_BETWEEN_READINGS = 4
 class InstDisc(Contrastive):
     bank: Tensor
 
-    def __init__(self, model: Model, optimisation: Optimisation, contrast: Contrast, samples: int) -> None:
-        super().__init__(model, optimisation, contrast)
-        self.register_buffer("bank", F.normalize(torch.randn(samples, model.architecture.head[-1])))
+    def __init__(self, model: Model, optimisation: Optimisation, contrast: Contrast, samples: Samples) -> None:
+        super().__init__(model, optimisation, contrast, samples)
+        self.register_buffer("bank", F.normalize(torch.randn(len(samples), model.architecture.head[-1])))
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         z = self.project(batch.x, 1)

@@ -6,13 +6,16 @@ from typing import Literal
 from sparring.errors import SparringError
 from sparring.options import MAX_BLOCKS, TrainOptions
 
+# Eight times the published width, and 64 times its cost.
+_WIDEST_VIEWMAKER = 256
+
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainOptions(TrainOptions):
     """Options of `pretrain`."""
 
     views: Literal["auto", "learned", "expert", "noise"] = "auto"
-    """`learned` knows nothing of the domain; `auto` is what measured best for the kind of data."""
+    """`auto` is what measured best; `learned` knows nothing of the domain; `noise` learns nothing, as a control."""
     objective: Literal["simclr", "instdisc"] = "simclr"
     """Contrast views within a batch, or against a memory bank."""
     budget: float | Literal["auto"] | None = None
@@ -54,7 +57,8 @@ class PretrainOptions(TrainOptions):
             )
         self._require(1e-3, "temperature")
         self._require(0, "blocks", most=MAX_BLOCKS)
-        self._require(1, "downsample", "viewmaker_width")
+        self._require(1, "downsample")
+        self._require(1, "viewmaker_width", most=_WIDEST_VIEWMAKER)
 
     @property
     def network_options(self) -> dict[str, int]:

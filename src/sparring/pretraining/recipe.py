@@ -1,10 +1,20 @@
 """Every choice of a pretraining run, resolved from the options and the data."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sparring.data import InputSpec, Samples
+import numpy as np
+import torch
+
+from sparring.analysis.latency import operations
+from sparring.backbones.catalogue import build_encoder
+from sparring.backbones.encoder import Encoder
+from sparring.backbones.joined import JoinedEncoder
+from sparring.data import Samples
+from sparring.inference import evaluating
 from sparring.modalities import modality_of
+from sparring.modalities.modality import Modality
 from sparring.model import Architecture, Model
 from sparring.pretraining.contrastive import Contrast
 from sparring.pretraining.instdisc import InstDisc
@@ -12,9 +22,16 @@ from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.simclr import SimCLR
 from sparring.pretraining.views import at_full_size, pretraining_views
 from sparring.training.augment import augmented
+from sparring.training.jobs import Job
 from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
-from sparring.training.recipe import BATCH_SIZE, Recipe, optimisation_for
+from sparring.training.recipe import Recipe, StartingPoint, optimisation_for, starting_point
+
+# About two minutes of a laptop's two cores. It is counted, not timed, so a run has one length on every machine.
+_OPERATIONS_IN_A_RUN = 1e13
+_FEWEST_STEPS, _MOST_STEPS = 300, 6000
+_FEWEST_FITTED, _MOST_FITTED = 64, 768
+_OPERATIONS_FOR_FITTING, _MOST_FITTED_VALUES, _LONGEST_FITTING_SECONDS = 6e10, 2**24, 3.0
 
 
 @dataclass(frozen=True)
@@ -25,28 +42,84 @@ class ContrastiveRecipe(Recipe):
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return super().from_json({**stored, "contrast": Contrast(**stored["contrast"])})
 
+    def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
+        job = super().job(model, samples, seed)
+        if isinstance(model.encoder, JoinedEncoder):
+            fitted = min(self.contrast.fitted_samples, len(samples))
+            job.concluding_seconds = _LONGEST_FITTING_SECONDS * fitted / _MOST_FITTED
+        return job
+
     def build_method(self, model: Model, samples: Samples) -> Method:
         if self.method == "instdisc":
-            return InstDisc(model, self.optimisation, self.contrast, len(samples))
-        return SimCLR(model, self.optimisation, self.contrast)
+            return InstDisc(model, self.optimisation, self.contrast, samples)
+        return SimCLR(model, self.optimisation, self.contrast, samples)
 
 
-def pretraining(spec: InputSpec, encoder: dict[str, Any], options: PretrainOptions) -> tuple[Architecture, Recipe]:
-    modality = modality_of(spec)
-    views, usual = augmented(pretraining_views(modality, options), options.augment, modality), modality.defaults
+def plan_pretraining(samples: Samples, options: PretrainOptions, parent: Model | None = None) -> tuple[Model, Recipe]:
+    """`parent` is the model of `--init`."""
+    modality = modality_of(samples.spec)
+    description, encoder = _starting_point(modality, options, parent)
+    views = augmented(pretraining_views(modality, options), options.augment, modality)
     if options.preset == "paper":
-        head, contrast = [128], Contrast(0.07, published_loss=True)
-        optimisation = Optimisation("sgd", options.rate_or(0.03), weight_decay=1e-4, schedule="constant")
-        size, epochs, step_range = modality.published.batch_size, 200, (1, 10**9)
+        head, recipe = [128], _published(modality, options)
     else:
         # The small encoder ends in the head's hidden layer.
-        head, contrast = [usual.head_width], Contrast(usual.temperature, usual.views)
-        if encoder["family"] != "small":
-            head, views, contrast = [512, *head], at_full_size(views), replace(contrast, views=2)
-        optimisation, size, epochs, step_range = optimisation_for(spec, encoder, options), BATCH_SIZE, 40, (300, 6000)
-    temperature = options.temperature or contrast.temperature
-    contrast = replace(contrast, temperature=temperature, alternating=options.update == "alternating")
-    recipe = ContrastiveRecipe(
-        options.objective, options.batch_size or size, optimisation, epochs, step_range, contrast
+        head, recipe = [modality.defaults.head_width], _usual(modality, description, encoder, options)
+        if description["family"] != "small":
+            head, views = [512, *head], at_full_size(views)
+    contrast = replace(
+        recipe.contrast,
+        temperature=options.temperature or recipe.contrast.temperature,
+        alternating=options.update == "alternating",
     )
-    return Architecture(encoder, head, views), recipe
+    model = Model(samples.spec, Architecture(description, head, views), encoder)
+    if parent is not None:
+        model.seen.inherit(parent.seen)
+    if parent is not None and parent.architecture.head == head:
+        model.head.load_state_dict(parent.head.state_dict())
+    return model, replace(recipe, contrast=contrast)
+
+
+def _starting_point(modality: Modality, options: PretrainOptions, parent: Model | None) -> StartingPoint:
+    paper, spec = options.preset == "paper", modality.spec
+    if parent is not None or paper or options.pretrained or options.encoder not in (None, "small"):
+        return starting_point(spec, options, parent, modality.published.encoder if paper else "small")
+    # That a mirror image shows the same thing is knowledge of the domain, which `--views learned` does without.
+    description = {
+        "family": "small",
+        **modality.joined_encoder(modality.defaults.mirrors and options.views != "learned"),
+    }
+    return StartingPoint(description, build_encoder(description, spec.shape))
+
+
+def _published(modality: Modality, options: PretrainOptions) -> ContrastiveRecipe:
+    # Weights that are trained already need small steps, or they are lost.
+    rate = options.rate_or(0.003 if options.init or options.pretrained else 0.03)
+    optimisation = Optimisation("sgd", rate, weight_decay=1e-4, schedule="constant")
+    size, contrast = options.batch_size or modality.published.batch_size, Contrast(0.07, published_loss=True)
+    return ContrastiveRecipe(options.objective, size, optimisation, 200, (1, 10**9), contrast)
+
+
+def _usual(
+    modality: Modality, description: dict[str, Any], encoder: Encoder, options: PretrainOptions
+) -> ContrastiveRecipe:
+    usual, optimisation = modality.defaults, optimisation_for(modality.spec, description, options)
+    size, neighbours = options.batch_size or usual.batch_size, options.views in ("auto", "learned")
+    if description["family"] != "small":
+        contrast = Contrast(usual.temperature, fitted_samples=_FEWEST_FITTED)
+        return ContrastiveRecipe(options.objective, size, optimisation, 40, (_FEWEST_STEPS, 6000), contrast)
+    with evaluating(encoder, torch.device("cpu")):
+        cost = operations(encoder, torch.zeros(1, *modality.spec.shape))
+    fitted = min(_OPERATIONS_FOR_FITTING / cost, _MOST_FITTED_VALUES / math.prod(modality.spec.shape))
+    contrast = Contrast(
+        usual.temperature,
+        usual.views,
+        fitted_samples=int(np.clip(fitted, _FEWEST_FITTED, _MOST_FITTED)),
+        neighbours=neighbours,
+    )
+    # Gradients cost twice what the forward pass does.
+    affordable = _OPERATIONS_IN_A_RUN / (3 * cost * size * usual.views * usual.crop_area)
+    most = int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS))
+    return ContrastiveRecipe(
+        options.objective, size, optimisation, usual.epochs, (min(usual.fewest_steps, most), most), contrast
+    )

@@ -1,10 +1,14 @@
 """The report of a `pretrain` run."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from sparring.errors import SparringError
+from sparring.inference import evaluating
+from sparring.pretraining.views_report import views_section
 from sparring.reporting.encoder import encoder_page, findings
 from sparring.reporting.page import Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
@@ -19,11 +23,15 @@ def page(request: ReportRequest) -> Page:
     found = findings(request)
     probe = _probed(request, min(found.affordable, _MOST_PROBED))
     verdict = found.failure or _verdict(request.log, probe, found.reasons)
-    if isinstance(probe, str):
-        return encoder_page(request, found, verdict, Section("Probe", probe))
-    return encoder_page(
-        request, found, verdict, Section("Probe", f"{tables.probe_caption(probe)}.", table=tables.probe(probe))
+    scores = (
+        Section("Probe", probe)
+        if isinstance(probe, str)
+        else Section("Probe", f"{tables.probe_caption(probe)}.", table=tables.probe(probe))
     )
+    written = encoder_page(request, found, verdict, scores)
+    with evaluating(request.model, torch.device("cpu")):
+        views = views_section(request.model, found.samples if request.with_samples else None)
+    return replace(written, sections=[views, *written.sections]) if views else written
 
 
 def _probed(request: ReportRequest, count: int) -> dict[str, Any] | str:

@@ -17,12 +17,25 @@ def pretraining_views(modality: Modality, options: PretrainOptions) -> list[Stag
     perturbation = _perturbation(modality, options)
     if paper:
         return modality.published_views(perturbation)
-    return [*modality.random_views(use_domain=options.views == "auto"), *perturbation]
+    views = modality.random_views(use_domain=options.views != "learned")
+    return [*(_untuned(views) if options.views == "noise" else views), *perturbation]
+
+
+def _untuned(stages: list[Stage]) -> list[Stage]:
+    """Each view at its stated strength, which is the best fixed one that was found, and may be none."""
+    kept = (each for each in stages if each.get("strength") != 0)
+    return [{key: value for key, value in each.items() if key not in ("most", "choices")} for each in kept]
 
 
 def at_full_size(stages: list[Stage]) -> list[Stage]:
     """The same views with crops enlarged to the input's size, for networks that may take no other."""
-    return [{**each, "output": 1.0} if each["name"] == "crop" else each for each in stages]
+
+    def enlarged(each: Stage) -> Stage:
+        if each["name"] == "crops":
+            return stage("crop", sides=each["shares"], time_only=True)
+        return {**each, "output": 1.0} if each["name"] == "crop" else each
+
+    return [enlarged(each) for each in stages]
 
 
 def _default_budget(modality: Modality, options: PretrainOptions) -> float | Literal["auto"]:
@@ -33,6 +46,9 @@ def _default_budget(modality: Modality, options: PretrainOptions) -> float | Lit
 
 
 def _perturbation(modality: Modality, options: PretrainOptions) -> list[Stage]:
+    if options.views == "noise" and options.preset == "default" and options.budget is None and options.norm == "l1":
+        level = modality.defaults.random_level
+        return [stage("channels", offset=level)] if level else []
     budget = _default_budget(modality, options) if options.budget is None else options.budget
     if budget == 0:
         return []

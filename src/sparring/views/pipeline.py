@@ -13,6 +13,7 @@ from sparring.views.geometry import Flip, Resize, Rotation
 from sparring.views.levels import LevelViewmaker
 from sparring.views.noise import Noise, RelativeNoise
 from sparring.views.occlusion import Cutout, Mask, RandomErasing
+from sparring.views.tunable import Background, Crops, Drift, Gap, Jitter, Leak, Pitch, Swell, Tone, Warp
 from sparring.views.viewmaker import Viewmaker
 
 Stage = dict[str, Any]
@@ -38,6 +39,7 @@ VIEWS: dict[str, Callable[..., nn.Module]] = {
     "rotation": Rotation,
     "sobel": Sobel,
     "viewmaker": Viewmaker,
+    **{view.__name__.lower(): view for view in (Background, Crops, Drift, Gap, Jitter, Leak, Pitch, Swell, Tone, Warp)},
 }
 
 
