@@ -32,7 +32,7 @@ class Series(Signal):
         0.5,
         0.02,
         0.2,
-        {"target": 0.05, "lowest": 0.04, "highest": 0.15},
+        {"target": 0.05, "lowest": 0.08, "highest": 0.15},
         batch_size=48,
         epochs=30,
         fewest_steps=500,
