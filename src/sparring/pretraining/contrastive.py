@@ -47,7 +47,9 @@ class Contrast:
     fitted_samples: int = 0
     """How many samples the views' strengths and the embedding's last step are fitted on."""
     neighbours: bool = False
-    """Whether a sample's nearest neighbours count among its views in that last step."""
+    """Whether that step compares a sample with its nearest neighbours, in place of random crops."""
+    perturbs: bool = False
+    """Whether the views end in a viewmaker, or in the control's stand-in for one."""
 
 
 class Contrastive(Method):
@@ -86,8 +88,9 @@ class Contrastive(Method):
     def conclude(self) -> None:
         encoder = self.model.encoder
         if isinstance(encoder, JoinedEncoder) and self.contrast.fitted_samples and self.readings:
+            crop = None if self.contrast.neighbours else self.modality.mild_crop()
             with self._fitting(len(self.samples)) as x:
-                fit_quieting(encoder, x, self.modality.mild_crop(), self.contrast.neighbours)
+                fit_quieting(encoder, x, crop, self.model.views[-1] if self.contrast.perturbs else None)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss on fresh views of `batch`, and their embeddings as (samples, views, width)."""

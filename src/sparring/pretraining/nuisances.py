@@ -1,7 +1,7 @@
 """Finds what the embedding should play down: how a sample differs from its views, and from its nearest neighbours."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sparring.backbones.joined import JoinedEncoder
@@ -9,19 +9,30 @@ from sparring.backbones.quieting import strongest_directions
 from sparring.pretraining.tuning import in_parts, nearest_others
 from sparring.views.generic import Crop
 
-_MOST_CROPS = 256
+_MOST_VIEWS, _PERTURBATION_WEIGHT = 256, 0.5
 _EVENED_DIRECTIONS = 32
 
 
-def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop, neighbours: bool) -> None:
-    """`x` is a random draw of standardised samples."""
+def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop | None, perturbation: nn.Module | None) -> None:
+    """`x` is a random draw of standardised samples. Each is compared with its `crop`, or else with its neighbours.
+
+    It is also compared with its `perturbation`, which is how the viewmaker reaches the fixed features.
+    """
     features = in_parts(encoder.features, x)
     encoder.quieting.fit_scale(features)
-    plain = encoder.quieting.standardised(features)
-    rows = torch.arange(min(2 * len(x), _MOST_CROPS)) % len(x)
-    cropped = encoder.quieting.standardised(in_parts(encoder.features, crop(x[rows])))
-    kinds = [cropped - plain[rows], *([_from_neighbours(plain)] if neighbours else [])]
-    encoder.quieting.fit_nuisances(torch.cat([each / each.norm().clamp(min=1e-6) for each in kinds]))
+    plain, rows = encoder.quieting.standardised(features), torch.arange(min(2 * len(x), _MOST_VIEWS)) % len(x)
+
+    def from_view(view: nn.Module) -> Tensor:
+        return encoder.quieting.standardised(in_parts(encoder.features, view(x[rows]))) - plain[rows]
+
+    differences = [_unit(_from_neighbours(plain) if crop is None else from_view(crop))]
+    if perturbation is not None:
+        differences.append(_PERTURBATION_WEIGHT * _unit(from_view(perturbation)))
+    encoder.quieting.fit_nuisances(torch.cat(differences))
+
+
+def _unit(differences: Tensor) -> Tensor:
+    return differences / differences.norm().clamp(min=1e-6)
 
 
 def _from_neighbours(plain: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ from sparring.pretraining.contrastive import Contrast
 from sparring.pretraining.instdisc import InstDisc
 from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.simclr import SimCLR
-from sparring.pretraining.views import at_full_size, pretraining_views
+from sparring.pretraining.views import at_full_size, perturbation_of, pretraining_views
 from sparring.training.augment import augmented
 from sparring.training.jobs import Job
 from sparring.training.method import Method
@@ -116,6 +116,7 @@ def _usual(
         usual.views,
         fitted_samples=int(np.clip(fitted, _FEWEST_FITTED, _MOST_FITTED)),
         neighbours=neighbours,
+        perturbs=bool(perturbation_of(modality, options)),
     )
     # Gradients cost twice what the forward pass does.
     affordable = _OPERATIONS_IN_A_RUN / (3 * cost * size * usual.views * usual.crop_area)

@@ -14,7 +14,7 @@ def pretraining_views(modality: Modality, options: PretrainOptions) -> list[Stag
     paper = options.preset == "paper"
     if options.views == "expert":
         return modality.published_expert_views() if paper else modality.expert_views()
-    perturbation = _perturbation(modality, options)
+    perturbation = perturbation_of(modality, options)
     if paper:
         return modality.published_views(perturbation)
     views = modality.random_views(use_domain=options.views != "learned")
@@ -45,7 +45,10 @@ def _default_budget(modality: Modality, options: PretrainOptions) -> float | Lit
     return "auto" if asked or modality.defaults.viewmaker else 0
 
 
-def _perturbation(modality: Modality, options: PretrainOptions) -> list[Stage]:
+def perturbation_of(modality: Modality, options: PretrainOptions) -> list[Stage]:
+    """The viewmaker, or what stands in for it, or nothing."""
+    if options.views == "expert":
+        return []
     if options.views == "noise" and options.preset == "default" and options.budget is None and options.norm == "l1":
         level = modality.defaults.random_level
         return [stage("channels", offset=level)] if level else []
