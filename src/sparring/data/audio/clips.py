@@ -24,6 +24,7 @@ from sparring.errors import SparringError
 Job = tuple[str, Source]
 SURVEYED = 512
 SURVEYED_SECONDS = 120
+SMALL_FILE_BYTES = 1 << 20
 LOWEST_AUDIBLE_RATE, LOWEST_USUAL_RATE = 1000, 4000
 
 
@@ -123,7 +124,9 @@ def _spec(
 def _build(writer: Writer, request: Request, jobs: Iterable[Job], count: int, spec: InputSpec) -> str:
     content = hashlib.sha256()
     threads = max(THREADS // count, 1)  # for one file
-    many = count * (spec.fft is not None)  # waveforms are too large to send between processes
+    # Waveforms and long recordings are too large to send between processes.
+    small = all(file.path.stat().st_size < SMALL_FILE_BYTES for file in some_of(request.files, 16))
+    many = count * (small and spec.fft is not None)
     chunk = min(max(count // 64, 1), 8)
     clips = decode_each(jobs, partial(read_clip, spec=spec, threads=threads), writer.report, chunk=chunk, count=many)
     for position, name, clip in clips:
