@@ -40,6 +40,8 @@ class Reading:
     """A regular expression on file names; its first group, or else its match, names the group."""
     text_column: str | None = None
     """The table column that holds the text, unless it has a usual name such as `text` or `sentence`."""
+    sheet: str | None = None
+    """Tables: the sheet of a workbook to read."""
     header_row: int | None = None
     """Tables: the line that holds the column names, counted from 1; 0 if there is none."""
     delimiter: str | None = None

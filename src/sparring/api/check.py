@@ -20,14 +20,15 @@ def check(data: Data, out: Location | None = None, *, overwrite: bool = False, *
         check_file(as_path(out), (".toml",), overwrite, data, reading.labels)
     figures = read(data, reading).summary()
     if out is not None:
-        channels = {"channels": figures["channels"]} if figures["channels"] else {}
         with replacing(as_path(out)) as partial:
-            partial.write_text(_as_toml(figures["reading"] | channels), "utf-8")
+            partial.write_text(_as_toml(figures["reading"], figures["channels"]), "utf-8")
     return figures | {"out": out and as_path(out)}
 
 
-def _as_toml(parts: dict[str, Any]) -> str:
+def _as_toml(parts: dict[str, Any], channels: list[str]) -> str:
     """JSON spells strings, numbers and lists as TOML does."""
     values = {name: str(value.absolute()) if isinstance(value, Path) else value for name, value in parts.items()}
     lines = [f"{name.replace('_', '-')} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
+    if channels and "channels" not in parts:
+        lines.append(f"# channels = {json.dumps(channels, ensure_ascii=False)}")
     return "\n".join(["# How the data is read. Edit it, and give it to any command with --config.", *lines, ""])

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sparring.data.notes import some
 from sparring.errors import SparringError
 
+SENSOR_MARK = ": "
+"""Between a sensor and its column, in the name of a channel."""
 LABEL_COLUMNS = ("label", "labels", "finelabel", "class", "category", "target")
 # Whose rows these are, the strongest tie first.
 _OWNERS = (
@@ -55,6 +57,22 @@ def listed(names: Iterable[str], wanted: str | Iterable[str]) -> list[str]:
     names = list(names)
     each = [wanted] if isinstance(wanted, str) else wanted
     return [part.strip() for text in each for part in ([text] if column_called(names, text) else text.split(","))]
+
+
+def called(names: Sequence[str], wanted: Sequence[str], flag: str | None = None) -> list[str]:
+    """The channels that a flag means: `x` is also `gyroscope: x`. With `flag`, each must exist."""
+    found = []
+    for each in listed(names, wanted):
+        exact = column_called(names, each)
+        matches = (
+            [exact]
+            if exact
+            else [name for name in names if name_key(name.rpartition(SENSOR_MARK)[2]) == name_key(each)]
+        )
+        if flag and not matches:
+            raise SparringError(f"{flag} {each}: there is no such column of numbers, only {some(names, 12)}.")
+        found += matches
+    return found
 
 
 def find_columns(names: Iterable[str], wanted: str) -> list[str]:

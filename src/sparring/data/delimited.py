@@ -45,7 +45,7 @@ def as_utf8(blocks: Iterable[bytes], encodings: list[str], prose: bool = False) 
             encodings.append(found["encoding"].lower())
             decoder = codecs.getincrementaldecoder(encodings[-1])("replace")
         utf8 = decoder.decode(block).removeprefix("\ufeff").encode() if decoder else block
-        yield utf8.replace(b"\0", b"")  # loggers that lose power leave NULs
+        yield utf8.replace(b"\0", b"") if b"\0" in utf8 else utf8  # loggers that lose power leave NULs
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -53,15 +53,17 @@ def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     rest, after_return = b"", False
     for block in blocks:
         block, after_return = block.removeprefix(b"\n") if after_return else block, block.endswith(b"\r")
-        rest += block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-        end = rest.rfind(b"\n") + 1
-        if b'"' in rest and rest.count(b'"', 0, end) % 2:
-            opening = rest.rfind(b'"', 0, end)
-            if end - opening < 4096 and rest[opening - 1 : opening] in DELIMITERS.encode() + b"\n":
-                end = rest.rfind(b"\n", 0, opening) + 1
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+        if b'"' in rest:
+            rest, block = b"", rest + block
+        end = block.rfind(b"\n") + 1
+        if b'"' in block and block.count(b'"', 0, end) % 2:
+            opening = block.rfind(b'"', 0, end)
+            if end - opening < 4096 and block[opening - 1 : opening] in DELIMITERS.encode() + b"\n":
+                end = block.rfind(b"\n", 0, opening) + 1
         if end:
-            yield rest[:end]
-            rest = rest[end:]
+            yield b"".join([rest, memoryview(block)[:end]])
+        rest = block[end:] if end else rest + block
         if len(rest) > LONGEST_LINE:
             raise SparringError(f"it has a line of over {LONGEST_LINE >> 20} MB")
     if rest:
@@ -70,8 +72,8 @@ def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def find_delimiter(lines: list[str], candidates: str) -> str:
     """The one that cuts the most of the last lines into equally many cells. They are data, whatever comes first."""
-    text = _QUOTED.sub("q", "\n".join(lines))
-    filled = [line.strip(" ") for line in text.split("\n") if re.search(r"\w", line)]
+    unquoted = _QUOTED.sub("q", "\n".join(lines)).split("\n")
+    filled = [line.strip(" ") for line in unquoted if line.strip(DELIMITERS + "-=*")]
     filled = filled[-max(min(_SAMPLED_LINES, len(filled) // 2), 4) :]
 
     def evenness(delimiter: str) -> float:
@@ -229,7 +231,8 @@ def _check_quotes(block: bytes, delimiter: str) -> None:
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if cells.type != pa.string():
+    if pa.types.is_floating(cells.type):
         return cells
+    cells = cells.cast(pa.string())
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     return pc.if_else(pc.match_substring_regex(cells, r'^"(?:[^"]|"")*"$'), inner, cells)

@@ -14,6 +14,8 @@ import pandas as pd
 
 from sparring.data.arrays import read_arrays
 from sparring.data.cache import Cache
+from sparring.data.column_names import called
+from sparring.data.draws import some_of
 from sparring.data.files import find_files
 from sparring.data.labels import label_and_group
 from sparring.data.moments import measured, sampled_rows
@@ -69,20 +71,22 @@ def load(
         source = Path(source).expanduser().absolute()
     asked = Request(reading, spec, spec.paper if spec else paper, progress or (lambda done, total: None), task=task)
     decoded, request = _labelled(source, asked)
-    if copies := _label_copies(decoded):
+    copies = _label_copies(decoded)
+    wanted = called(copies, (*(reading.channels or ()), *(asked.remembered.channels or ())))
+    if copies := [name for name in copies if name not in wanted]:
         ignored = replace(reading, ignore_columns=(*(reading.ignore_columns or ()), *copies))
-        kept = reading.channels and tuple(name for name in decoded.spec.channels if name not in copies)
-        decoded, request = _labelled(source, replace(asked, reading=replace(ignored, channels=kept), report=Notes()))
-        request.report.note("Left out channels that are the label in another form", *copies)
+        decoded, request = _labelled(source, replace(asked, reading=ignored, report=Notes()))
+        request.report.note("Left out channels that are the label in another form (--channels keeps them)", *copies)
+    if wanted:
+        request.report.note("Kept as asked, though they give the label away", *wanted)
     _note_unused_options(reading, decoded, request.report)
     found = replace(decoded.found, kind=decoded.spec.kind)
     decoded = replace(decoded, found=replace(found, ignore_columns=request.reading.ignore_columns) if copies else found)
     if decoded.spec.kind == "series":
         decoded = _in_known_units(decoded, request)
     own = decoded.spec if spec or decoded.texts else measured(decoded)
-    samples = Samples(
-        replace(decoded, spec=replace(own, reading=_to_remember(decoded, request))), request.report, source, reading
-    )
+    remembered = replace(_to_remember(decoded, request), channels=tuple(wanted) or None)
+    samples = Samples(replace(decoded, spec=replace(own, reading=remembered)), request.report, source, reading)
     _log(samples)
     return samples
 
@@ -130,7 +134,7 @@ def _reader(name: str, kind: str | None, request: Request) -> Callable[[Request]
     if name == "table" and kind is None:
         from sparring.data.text.sentences import looks_like_text
 
-        kind = "text" if all(map(looks_like_text, request.files[:: max(len(request.files) // 8, 1)])) else None
+        kind = "text" if all(looks_like_text(file, request.reading) for file in some_of(request.files, 8)) else None
     return import_module(f"sparring.data.{READERS['text' if (name, kind) == ('table', 'text') else name]}").read
 
 

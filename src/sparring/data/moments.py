@@ -34,7 +34,8 @@ def measured(decoded: Decoded) -> InputSpec:
 def _mean_and_std(values: np.ndarray, wild: bool) -> tuple[float, float]:
     """In `wild` data, a few values such as -9999 for "no reading" must not flatten all the others."""
     std = float(values.std(dtype=np.float64))
-    if wild:
+    some = values.reshape(-1)[:: values.size // 20_000 + 1]  # quantiles are slow, so a few values go first
+    if wild and 4 * some.clip(*np.quantile(some, (0.02, 0.98))).std(dtype=np.float64) < std:
         tame = values.clip(*np.quantile(values, (0.01, 0.99)))
         if 0 < 10 * tame.std(dtype=np.float64) < std:
             return _mean_and_std(tame, wild=False)

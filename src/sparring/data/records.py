@@ -9,7 +9,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from sparring.data.notes import Notes
+from sparring.data.notes import Notes, some
+from sparring.data.values import Unclear
 from sparring.errors import SparringError
 from sparring.extras import need
 
@@ -29,20 +30,30 @@ class _Number(str):
 _JSON = json.JSONDecoder(parse_float=_Number, parse_int=_Number, strict=False)
 
 
-def from_workbook(path: Path, notes: Notes) -> Iterator[bytes]:
-    """The longest visible sheet."""
+def from_workbook(path: Path, wanted: str | None) -> Iterator[bytes]:
     book = need("openpyxl", "formats").load_workbook(path, read_only=True, data_only=True)
     try:
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        sheet = max(sheets, key=lambda sheet: sheet.max_row or 0)
-        if sum((each.max_row or 0) > 1 for each in sheets) > 1:
-            notes.note("Of several sheets, only the longest is read", f"{sheet.title} in {path.name}")
-        sheet.reset_dimensions()  # some programs state them wrongly
-        rows = sheet.iter_rows(values_only=True)
+        sheets = {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible" or wanted}
+        for sheet in sheets.values():
+            sheet.reset_dimensions()  # some programs state them wrongly
+        if wanted is not None and wanted not in sheets:
+            raise SparringError(f"--sheet {wanted}: it has only {some(sheets, 12)}")
+        rows = sheets[wanted or _fullest(sheets)].iter_rows(values_only=True)
         while part := list(islice(rows, _ROWS_IN_A_BLOCK)):
             yield _as_csv(part)
     finally:
         book.close()
+
+
+def _fullest(sheets: dict[str, Any]) -> str:
+    """The sheet that holds the data, beside those that hold notes."""
+    cells = {
+        name: sum(cell is not None for row in islice(sheet.iter_rows(values_only=True), 200) for cell in row)
+        for name, sheet in sheets.items()
+    }
+    if len(full := [name for name, count in cells.items() if 3 * count >= max(cells.values())]) > 1:
+        raise Unclear(f"several of its sheets hold data. Give --sheet with one of {some(full, 12)}")
+    return full[0]
 
 
 def from_json(blocks: Iterator[bytes], notes: Notes) -> Iterator[bytes]:
@@ -76,7 +87,9 @@ def with_arrival_column(blocks: Iterator[bytes], lines: list[str], delimiter_of:
 
 def _json_record(line: str) -> Record | None:
     try:
-        value = _JSON.decode(line.rstrip(", "))
+        value = _JSON.decode(
+            re.sub(r",\s*}$", "}", line.rstrip(", ")) if line.endswith((",", " ", ",}", ", }")) else line
+        )
     except json.JSONDecodeError:
         return None
     return _flat(value) if isinstance(value, dict | list) or line.lstrip().startswith('"') else None

@@ -27,6 +27,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MOST_COLUMNS = 32_768
 FIRST_BLOCK, BLOCK = 1 << 20, 1 << 22
 HEAD_LINES = 600
+_FEW_LINES = 48
 _HEAD_BYTES = 1 << 18
 _PARQUET_ROWS = 1 << 16
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -68,20 +69,20 @@ def open_table(path: Path, find_header: FindHeader, reading: Reading, notes: Not
     """A table of `prose` is never cut at spaces, and comes as one block."""
     if is_parquet(path):
         return _parquet(path)
-    blocks, made_here = text_blocks(path, notes, prose)
+    blocks, made_here = text_blocks(path, reading, notes, prose)
     if path.suffix.lower() in JSON_SUFFIXES:
         return parse_table(blocks, first_row_header, Reading(delimiter=","), notes, shown=False)
     reading = replace(reading, delimiter=",") if made_here else reading
     return parse_table(blocks, find_header, reading, notes, DELIMITERS[:-1] if prose else DELIMITERS, not made_here)
 
 
-def text_blocks(path: Path, notes: Notes, prose: bool = False) -> tuple[Iterator[bytes], bool]:
+def text_blocks(path: Path, reading: Reading, notes: Notes, prose: bool = False) -> tuple[Iterator[bytes], bool]:
     """Whole lines of UTF-8, and whether they are CSV that stands for another format."""
     suffix = path.suffix.lower()
     if suffix == ".xls":
         raise SparringError("the old Excel format is not supported; save it as XLSX or CSV")
     if suffix in (".xlsx", ".xlsm"):
-        return records.from_workbook(path, notes), True
+        return records.from_workbook(path, reading.sheet), True
     blocks = _lines_of(path, notes, prose)
     return (records.from_json(blocks, notes), True) if suffix in JSON_SUFFIXES else (blocks, False)
 
@@ -109,8 +110,12 @@ def numbered(width: int) -> list[str]:
 
 def head_lines(block: bytes, count: int = HEAD_LINES) -> list[str]:
     end = block.find(b"\n", _HEAD_BYTES) + 1 or len(block)
-    lines = block[:end].split(b"\n", count)[:-1]
-    return [line.decode() for line in (lines if len(lines) > 8 else block.split(b"\n", 9)[:-1])]
+    lines = block[:end].decode().split("\n", count)[:-1]
+    return lines if len(lines) > 8 else [line.decode() for line in block.split(b"\n", 9)[:-1]]
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"[-\d.]+", "0", line[:500]))
 
 
 def delimiter_of(lines: list[str], reading: Reading, candidates: str) -> str:
@@ -136,6 +141,11 @@ def parse_table(
     lines = head_lines(first, HEAD_LINES + (reading.header_row or 0))
     if not any(line.strip() for line in lines):
         raise SparringError("the file is empty")
+    if (
+        not reading.header_row
+        and len({_shape(line) for line in (*lines[_FEW_LINES // 2 : _FEW_LINES : 8], lines[-1])}) == 1
+    ):
+        lines = lines[:_FEW_LINES]  # the data has begun, so a long preamble need not be looked for
     if shown and " " in delimiters and records.holds_pairs(lines):
         pairs = records.from_pairs(chain([first], blocks), notes)
         return parse_table(pairs, first_row_header, Reading(delimiter=","), notes, shown=False)
@@ -183,7 +193,7 @@ def read_cells(path: Path, reading: Reading) -> Rows:
         columns = _parquet(path).whole()
         cells = zip(*(column.to_pylist() for column in columns.values()), strict=True)
         return [list(columns), *([_as_cell(cell) for cell in row] for row in cells)]
-    blocks, made_here = text_blocks(path, Notes())
+    blocks, made_here = text_blocks(path, reading, Notes())
     lines = b"".join(blocks).decode().split("\n")[:-1]
     if not any(line.strip() for line in lines):
         raise SparringError("the file is empty")

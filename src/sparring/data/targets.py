@@ -141,6 +141,8 @@ def _alike_merged(texts: list[str | None], codes: np.ndarray, notes: Notes) -> l
     for key, alike in spellings.items():
         letters = sum(map(str.isalpha, key))
         if len(alike) > 1 and (letters > 2 or (letters == 2 and (key in alike or key in ("no", "ok", "on", "up")))):
-            merged |= dict.fromkeys(alike, max(sorted(alike, reverse=True), key=uses.__getitem__))
+            merged |= dict.fromkeys(
+                alike, min(alike, key=lambda text: (-uses[text], text != key, len(text.encode()), text))
+            )
             notes.note("Labels that differ only in spelling are one class", " / ".join(alike))
     return [merged.get(text, text) for text in texts]

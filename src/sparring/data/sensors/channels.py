@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.data.column_names import column_called, listed, name_key
+from sparring.data.column_names import SENSOR_MARK, called, name_key
 from sparring.data.notes import Notes, some
-from sparring.data.sensors.names import SENSOR_MARK
 from sparring.data.sensors.recordings import Recording, is_slow
 from sparring.errors import SparringError
 from sparring.settings import Reading
@@ -36,18 +35,6 @@ def common_channels(recordings: list[Recording], reading: Reading, notes: Notes)
         notes.note("Empty columns, and slow ones that hardly vary, are not channels", *idle)
         channels = [name for name in channels if name not in idle]
     return tuple(sorted(channels, key=int) if all(map(str.isdigit, channels)) else channels)
-
-
-def called(names: Sequence[str], wanted: Sequence[str], flag: str | None = None) -> list[str]:
-    """The channels that a flag means: `x` is also `gyroscope: x`. With `flag`, each must exist."""
-    found = []
-    for each in listed(names, wanted):
-        exact = column_called(names, each)
-        matches = [exact] if exact else [name for name in names if name_key(_column(name)) == name_key(each)]
-        if flag and not matches:
-            raise SparringError(f"{flag} {each}: there is no such column of numbers, only {some(names, 12)}.")
-        found += matches
-    return found
 
 
 def _in_most(layouts: list[list[str]]) -> list[str]:

@@ -1,5 +1,6 @@
 """Which columns are a recording's clock, and the seconds that it shows."""
 
+import re
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -20,6 +21,7 @@ from sparring.settings import DateOrder, Reading, TimeUnit
 NO_COLUMN = "none"
 EPOCH_SECONDS = (0.9e9, 4.2e9)  # the years 1998 to 2103
 _SPREADSHEET_1970 = 25_569
+_MAY_BE_DATED = re.compile(r"(?![-+]?\d*\.?\d*$|\D*$).{4,80}|\d{14}(\.\d+)?")
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _UNITS: dict[TimeUnit, float] = {name: TIME_UNITS[name] for name in get_args(TimeUnit)}
 _SMALL_UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
@@ -174,7 +176,7 @@ def _parts_in(name: str, cells: pa.ChunkedArray) -> tuple[bool, bool]:
     some = [known[row].as_py().strip() for row in range(0, len(known), len(known) // 4 + 1)]
     if len(some) > 2 and hints_at_time(name) and all(dates.COMPACT_DATE.fullmatch(cell) for cell in some):
         return True, False
-    found = [dates.parts_in(cell) for cell in some if len(cell) < 80]
+    found = [dates.parts_in(cell) for cell in some if _MAY_BE_DATED.fullmatch(cell)]
     mostly = 2 * sum(map(any, found)) > len(some)
     return mostly and any(date for date, _ in found), mostly and any(time for _, time in found)
 

@@ -35,6 +35,6 @@ def _codes_the_class(channel: np.ndarray, codes: np.ndarray) -> bool:
 
 def _is_same_quantity(values: np.ndarray, labels: np.ndarray) -> bool:
     known = np.isfinite(values)
-    if known.sum() < 3 or not (values[known].std() and labels[known].std()):
+    if known.sum() < 3 or not (np.ptp(values[known]) and np.ptp(labels[known])):
         return False
     return bool(abs(np.corrcoef(values[known], labels[known])[0, 1]) > 1 - 1e-6)

@@ -9,7 +9,7 @@ from sparring.data.overlaps import window_labels
 from sparring.data.request import Decoded, Request
 from sparring.data.sensors.logs import GROUP
 from sparring.data.sensors.streams import Streams
-from sparring.data.sensors.stretches import Stretch
+from sparring.data.sensors.stretches import Stretch, clock_times
 from sparring.data.targets import settle
 
 _PLACE = 5
@@ -35,9 +35,16 @@ def in_stretch(stretch: Stretch, roles: list[str], first_step: int, number: int)
     values = np.stack([runs.at(first_rows) if runs else np.full(len(at), np.nan) for runs in marks], axis=1)
     changed = np.diff(np.nan_to_num(values, nan=-np.pi), axis=0, prepend=np.nan).any(axis=1)
     seconds = np.append(part.times(at[changed]), stretch.length / stretch.rate).clip(0, stretch.length / stretch.rate)
-    steps, times = first_step + (seconds * stretch.rate).round(2), (stretch.start + seconds).round(6)
+    steps, times = first_step + (seconds * stretch.rate).round(2), clock_times(stretch.start, seconds, stretch.setbacks)
     return np.column_stack(
-        [np.full(changed.sum(), number), steps[:-1], steps[1:], times[:-1], times[1:], values[changed]]
+        [
+            np.full(changed.sum(), number),
+            steps[:-1],
+            steps[1:],
+            times[:-1],
+            np.maximum(times[:-1], times[1:]),
+            values[changed],
+        ]
     )
 
 

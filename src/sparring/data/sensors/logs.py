@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparring.data import signals
-from sparring.data.column_names import column_called, listed
+from sparring.data.column_names import SENSOR_MARK, column_called, listed
 from sparring.data.delimited import DAMAGED_SHARE
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import Numbers, is_text
 from sparring.data.sensors.clock import NO_COLUMN, Hints, find_clock
 from sparring.data.sensors.header import find_header
-from sparring.data.sensors.names import SENSOR_MARK
 from sparring.data.sensors.preamble import stated_clock
 from sparring.data.sensors.roles import Behaviour, coded, find_owner, refuse_interleaved
 from sparring.data.spec import InputSpec
@@ -117,6 +116,7 @@ class Log:
         yield self._block(self._sample, self._first, self._first_seconds)
         counted = self.clock.columns if self.clock and not self.clock.written else []
         types = dict.fromkeys(self.columns + counted, pa.float64())
+        types |= {self.marked[role]: pa.dictionary(pa.int32(), pa.string()) for role in self.texts}
         for block in map(
             _data_rows, self._table.rest(types, "," if self._numbers.decimal == "comma" else ".", threads)
         ):

@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from sparring.data.column_names import words
 
-SENSOR_MARK = ": "
 TIME_UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),

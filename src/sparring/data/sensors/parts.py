@@ -1,8 +1,10 @@
 """A stream's rows as unbroken parts whose times rise. Long streams are worked through in chunks."""
 
+import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,8 @@ class Part:
     """From the stamps to the recording's clock."""
     period: float
     group: int
+    setbacks: tuple[tuple[float, float], ...] = ()
+    """The stamps keep rising where the log's clock was put back. These say where, and by how much."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,7 +63,18 @@ class Part:
 
     def chunks(self) -> Iterator[slice]:
         """Neighbours share a row, so that every step between rows lies in one."""
-        return (slice(first, first + CHUNK_ROWS + 1) for first in range(0, max(len(self) - 1, 1), CHUNK_ROWS))
+        for first in range(0, max(len(self) - 1, 1), CHUNK_ROWS):
+            yield slice(first, first + CHUNK_ROWS + 1)
+            self.release()
+
+    def release(self) -> None:
+        """Pages that were read would count as memory in use until the system ran short of it."""
+        for array in (self.stream.values, self.stream.seconds) if len(self) > CHUNK_ROWS else ():
+            mapped: Any = array
+            while isinstance(mapped, np.ndarray):
+                mapped = mapped.base
+            if isinstance(mapped, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+                mapped.madvise(mmap.MADV_DONTNEED)
 
 
 def _index(rows: Rows) -> slice | np.ndarray:
@@ -130,7 +145,7 @@ def _breaks(part: Part, notes: Notes, mended: bool = False) -> list[int] | None:
 
 def _mended(part: Part, pace: Pace, rate: float, notes: Notes) -> Part:
     """Without the rows that have no time or no values, and with an even clock in the place of bursts."""
-    file, count, put_back = part.stream.file, 0, 0.0
+    file, count, put_back, jumps = part.stream.file, 0, 0.0, []
     all_rows, all_times = _spool(len(part), np.int64), _spool(len(part), np.float64)
     for first in range(0, len(part), CHUNK_ROWS):
         chunk = slice(first, first + CHUNK_ROWS)
@@ -145,7 +160,8 @@ def _mended(part: Part, pace: Pace, rate: float, notes: Notes) -> Part:
             if not np.array_equal(values[kept[earlier]], values[kept[row]], equal_nan=True):  # not a copy of old rows
                 jump = times[row - 1] + max(pace) - times[row]
                 times[row:], put_back = times[row:] + jump, put_back + jump
-                notes.note("The clock is put back, so later rows keep counting from the earlier ones", file)
+                jumps.append((float(times[row]), float(jump)))
+                notes.note("The clock is put back, as in autumn; the rows are kept in their order", file)
         if pace.pause:
             times = evenly(times, pace, rate)
             notes.note("Rows are stamped in bursts, and are taken as evenly sampled", file)
@@ -156,9 +172,10 @@ def _mended(part: Part, pace: Pace, rate: float, notes: Notes) -> Part:
             notes.note(
                 "Left out rows that repeat an earlier time, or have a wild one", f"{file} ({len(times) - len(order)})"
             )
+        part.release()
         place = slice(count, count := count + len(order))
         all_rows[place], all_times[place] = _as_array(part.rows[chunk])[kept[order]], times[order]
-    return replace(part, rows=all_rows[:count], stamps=all_times[:count], shift=0.0)
+    return replace(part, rows=all_rows[:count], stamps=all_times[:count], shift=0.0, setbacks=tuple(jumps))
 
 
 def _spool(length: int, dtype: type) -> np.ndarray:

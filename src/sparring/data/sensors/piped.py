@@ -7,9 +7,10 @@ from itertools import chain
 
 import numpy as np
 
+from sparring.data.column_names import called
 from sparring.data.delimited import as_utf8, whole_lines
 from sparring.data.notes import Notes
-from sparring.data.sensors.channels import called, match_channels
+from sparring.data.sensors.channels import match_channels
 from sparring.data.sensors.header import find_header
 from sparring.data.sensors.logs import Log
 from sparring.data.sensors.roles import why_no_channel

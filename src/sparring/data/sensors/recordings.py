@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from sparring.data.column_names import name_key
+from sparring.data.column_names import SENSOR_MARK, name_key
 from sparring.data.notes import Notes
-from sparring.data.sensors.names import SENSOR_MARK, is_bare_axis, sensor_in, sensors_and_rests
+from sparring.data.sensors.names import is_bare_axis, sensor_in, sensors_and_rests
 from sparring.data.sensors.streams import Stream
 
 Source = tuple[Stream, str]

@@ -57,8 +57,10 @@ class Grid:
     def positions(self, seconds: np.ndarray) -> np.ndarray:
         """Rounding in the stamps must not touch the values."""
         positions = seconds * self.rate
-        nearest = positions.round()
-        return np.where(np.abs(positions - nearest) < _ROUNDING, nearest, positions) if self.factor == 1 else positions
+        if self.factor == 1:
+            nearest = np.rint(positions)
+            np.copyto(positions, nearest, where=np.abs(positions - nearest) < _ROUNDING)
+        return positions
 
     def steps(self, positions: np.ndarray, values: np.ndarray, wanted: range, last: float) -> np.ndarray:
         """(steps, channels), with NaN in a channel's long gaps.

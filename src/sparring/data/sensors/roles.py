@@ -16,6 +16,7 @@ from sparring.errors import SparringError
 
 _TARGET = "labels?|class|target|annotation|category"
 _CODE_WORDS = {"label", "class", "activity", "act", "gesture", "target", "id", "session", "trial", "recording", "exp"}
+_CODE_WORDS |= {"anomaly", "changepoint", "fault", "failure", "attack", "alarm", "outlier", "flag", "marker", "event"}
 _RUN = "session|trial|recording|run|exp|experiment|series|sequence|measurement|id"
 _MOST_CODES = 64
 _SELDOM = 0.05
@@ -85,8 +86,9 @@ def coded(cells: pa.ChunkedArray) -> tuple[np.ndarray, list[str | None]]:
     if pa.types.is_list(cells.type):
         cells = pc.binary_join(cells.cast(pa.list_(pa.string())), ";")
     cells = cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
-    found = cells.combine_chunks().dictionary_encode(null_encoding="encode")
-    return found.indices.to_numpy(), [as_text(value) for value in found.dictionary.to_pylist()]
+    found = cells.dictionary_encode().combine_chunks()
+    texts = [as_text(value) for value in found.dictionary.to_pylist()] + [None] * bool(found.null_count)
+    return found.indices.fill_null(len(texts) - 1).to_numpy(), texts
 
 
 def find_owner(sample: Columns, counters: list[np.ndarray]) -> str | None:
@@ -119,7 +121,7 @@ def refuse_interleaved(name: str, cells: pa.ChunkedArray, seconds: np.ndarray | 
     if pa.types.is_nested(cells.type):
         return
     codes, texts = coded(cells)
-    if not 1 < len(texts) <= min(len(codes) / 4, 100):
+    if not 1 < len(texts) <= min(len(codes) / 4, 100) or is_called(name, _TARGET):
         return
     turns = np.mean(np.diff(codes) != 0)
     sensors = {sensor_in(text)[0] for text in texts if text} - {""}

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparring.data.notes import Notes
-from sparring.data.sensors.parts import CHUNK_ROWS, NO_GROUP, Part, parts_of
+from sparring.data.sensors.parts import NO_GROUP, Part, parts_of
 from sparring.data.sensors.recordings import Source, is_slow
 from sparring.data.sensors.resampling import Grid, refuse_if_too_slow, step_count
 from sparring.data.sensors.streams import Stream
 from sparring.data.sensors.timing import MEASURED_ROWS, Pace
 from sparring.data.values import MUCH_LOST
 from sparring.errors import SparringError
+
+_CHUNK_VALUES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Stretch:
     @property
     def group(self) -> int:
         return max(part.group for part in self.parts)
+
+    @property
+    def setbacks(self) -> list[tuple[float, float]]:
+        """When, from its first step, the log's clock was put back, and by how much."""
+        return [(stamp + self.parts[0].shift, jump) for stamp, jump in self.parts[0].setbacks]
 
     def paces(self) -> np.ndarray:
         """For each channel, the seconds between its values, or 0 if every row of the fastest stream has one."""
@@ -47,7 +54,7 @@ class Stretch:
     def steps(self, paces: np.ndarray, notes: Notes) -> Iterator[np.ndarray]:
         """Chunks of (steps, channels), with NaN where a channel has a long gap."""
         grids = [Grid(self.rate, part.period, tuple(paces[self._channels(part)])) for part in self.parts]
-        size = max(CHUNK_ROWS * 4 // (max(grid.factor for grid in grids) * max(len(self.sources), 4)), 64)
+        size = max(_CHUNK_VALUES // (max(grid.factor for grid in grids) * max(len(self.sources), 4)), 1024)
         for first in range(0, self.length, size):
             wanted = range(first, min(first + size, self.length))
             made = [self._on_grid(part, grid, wanted, notes) for part, grid in zip(self.parts, grids, strict=True)]
@@ -63,6 +70,7 @@ class Stretch:
         rows = part.between((wanted.start - grid.margin) / self.rate, (wanted.stop + grid.margin) / self.rate)
         values = part.values(rows)
         steps = grid.steps(grid.positions(part.times(rows)), values, wanted, self.length - 1)
+        part.release()
         names = [f"{source[1]} in {part.stream.file}" for source in self.sources if source and source[0] is part.stream]
         if (missing := np.isnan(values)).any():
             for own in np.flatnonzero(missing.any(axis=0)):
@@ -77,6 +85,11 @@ class Stretch:
             ):
                 notes.note(f"Resampling to {self.rate:g} Hz discards much of the signal", names[own])
         return steps
+
+
+def clock_times(start: float, seconds: np.ndarray, setbacks: list[tuple[float, float]]) -> np.ndarray:
+    """What the log's clock showed, these seconds into a stretch."""
+    return (start + seconds - sum(jump * (seconds >= when - 1e-6) for when, jump in setbacks)).round(6)
 
 
 def stretches(sources: list[Source | None], rate: float, untimed_rate: float, notes: Notes) -> list[Stretch]:

@@ -50,6 +50,7 @@ def _pace_of_bursts(seconds: np.ndarray, steps: np.ndarray, forward: np.ndarray)
     coarse = np.mean(steps == 0) > 0.1 and len(firsts) == len(forward)
     if len(firsts) < 2:
         return Pace(pause / max(firsts[0], len(seconds) - firsts[0]), pause) if coarse else None
+    seconds = np.append(0, np.where(np.abs(steps) > _PACKETS_COMPARED * pause, pause, steps).cumsum())  # without gaps
     apart = min(max(len(firsts) // 3, 1), 64)
     periods = (seconds[firsts[apart:]] - seconds[firsts[:-apart]]) / (firsts[apart:] - firsts[:-apart])
     middle = np.quantile(periods, 0.5, method="lower")

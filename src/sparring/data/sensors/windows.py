@@ -8,16 +8,17 @@ import pandas as pd
 
 from sparring.data.annotations import given_spans
 from sparring.data.cache import Writer, digest_of
+from sparring.data.column_names import called
 from sparring.data.ids import span_ids
 from sparring.data.notes import Notes, some
 from sparring.data.request import Decoded, Request
 from sparring.data.sensors import label_runs, series_rows
-from sparring.data.sensors.channels import called, common_channels, has_channels, match_channels
+from sparring.data.sensors.channels import common_channels, has_channels, match_channels
 from sparring.data.sensors.front_end import front_end, series_spec, window_of
 from sparring.data.sensors.logs import GROUP
 from sparring.data.sensors.recordings import Recording, Source, gather, usual_rate
 from sparring.data.sensors.streams import Streams, read_streams
-from sparring.data.sensors.stretches import stretches
+from sparring.data.sensors.stretches import clock_times, stretches
 from sparring.data.sensors.windowing import cut_windows, default_window, is_padded, place_windows
 from sparring.data.spec import InputSpec
 from sparring.data.values import Unclear
@@ -45,13 +46,10 @@ def read(request: Request) -> Decoded:
     spec = _spec(parts, channels, rate, entry.facts["paces"], request)
     window = window_of(spec)
     stretch, offsets = place_windows(parts["length"].to_numpy(), _padded(parts, spec, request.report), spec)
-    of_window = parts.iloc[stretch].reset_index(drop=True)
+    of_window = parts.drop(columns="setbacks").iloc[stretch].reset_index(drop=True)
     firsts = of_window["first"].to_numpy() + offsets
     lasts = np.minimum(firsts + window, of_window["first"] + of_window["length"]).to_numpy() - 1
-    table = of_window[["file", "recording"]].assign(
-        start=(of_window["start"] + offsets / of_window["rate"]).round(6),
-        end=(of_window["start"] + (lasts + 1 - of_window["first"]) / of_window["rate"]).round(6),
-    )
+    table = of_window[["file", "recording"]].assign(**_times(parts, stretch, offsets, lasts + 1 - firsts))
     table["id"] = span_ids(table)
     if GROUP in parsed.texts:
         table["group"] = np.array([*parsed.texts[GROUP], None], object)[of_window["group"]]
@@ -78,6 +76,17 @@ def read(request: Request) -> Decoded:
     if roles := label_runs.roles(parsed):
         return label_runs.labelled(decoded, entry.arrays["runs"], roles, parsed.texts, parts, (firsts, lasts), request)
     return replace(decoded, spans=_spans(parts, matched, request))
+
+
+def _times(parts: pd.DataFrame, stretch: np.ndarray, offsets: np.ndarray, steps: np.ndarray) -> dict[str, np.ndarray]:
+    """The `start` and `end` of each window, on the log's own clock."""
+    first, rate = parts["start"].to_numpy()[stretch], parts["rate"].to_numpy()[stretch]
+    start, end = (first + offsets / rate).round(6), (first + (offsets + steps) / rate).round(6)
+    for number in np.flatnonzero(parts["setbacks"].map(len)):
+        own = slice(*np.searchsorted(stretch, (number, number + 1)))
+        start[own] = clock_times(parts["start"][number], offsets[own] / rate[own], parts["setbacks"][number])
+        end[own] = (start[own] + steps[own] / rate[own]).round(6)
+    return {"start": start, "end": end}
 
 
 def _check_whole_steps(request: Request) -> None:
@@ -185,7 +194,7 @@ def _build(writer: Writer, matched: Matched, parsed: Streams, rate: float | None
             if roles:
                 writer.append("runs", label_runs.in_stretch(stretch, roles, first, len(found)))
             place = {"first": first, "length": stretch.length, "start": stretch.start, "rate": stretch.rate}
-            found.append({"number": number, "group": stretch.group, **place})
+            found.append({"number": number, "group": stretch.group, "setbacks": stretch.setbacks, **place})
     writer.report.refuse_if_mostly_skipped(len({stretch["number"] for stretch in found}))
     return {"stretches": found, "complete": complete, "paces": paces.tolist() if paces.any() else []}
 

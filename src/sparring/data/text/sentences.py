@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparring.data.column_names import (
     LABEL_COLUMNS,
@@ -21,7 +23,7 @@ from sparring.data.column_names import (
     owner_columns,
 )
 from sparring.data.delimited import Rows
-from sparring.data.files import File
+from sparring.data.files import File, is_parquet
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import is_text
 from sparring.data.request import Request
@@ -50,22 +52,25 @@ _NOT_PLAIN = (*JSON_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
 _NOT_WORDS = re.compile(rb"[\w-]*\d[\w-]*|true|false|nan|null|none|inf|[^a-z\x80-\xff]")
 
 
-def looks_like_text(file: File) -> bool:
+def looks_like_text(file: File, reading: Reading) -> bool:
     """Whether its lines have words that keep changing, unlike a sensor log's activity names, ids and NaNs."""
-    if is_signal(file.path):
-        return False
-    if file.suffix in _NOT_PLAIN:
-        try:
-            sample = open_table(file.path, first_row_header, Reading(), Notes()).sample
-        except Exception:  # whatever is wrong with it is named when it is read
+    try:
+        if is_signal(file.path):
             return False
-        columns = {name: cells[:400].fill_null("").to_pylist() for name, cells in sample.items() if is_text(cells)}
-        if any(name_key(name) in TEXT_COLUMNS and len(set(cells)) > len(cells) / 2 for name, cells in columns.items()):
-            return True
-        lines = [" ".join(row).encode().lower() for row in zip(*columns.values(), strict=True)]
-    else:
-        with file.path.open("rb") as stream:
-            lines = stream.read(1 << 16).replace(b"\0", b"").lower().splitlines()
+        if is_parquet(file.path):
+            sample = open_table(file.path, first_row_header, reading, Notes()).sample
+            columns = [
+                [name, *cells[:200].fill_null("").to_pylist()] for name, cells in sample.items() if is_text(cells)
+            ]
+            head = "\n".join(map(",".join, zip(*columns, strict=True))).encode()
+        else:
+            head = next(text_blocks(file.path, reading, Notes())[0])
+    except Exception:  # whatever is wrong with it is named when it is read
+        return False
+    lines = head[: 1 << 16].lower().splitlines()
+    names = set(map(name_key, re.split("[,;\t]", b"".join(lines[:1]).decode(errors="replace"))))
+    if names & set(TEXT_COLUMNS) and (len(lines) < 8 or (len(names) < 4 and "text" in names)):
+        return True
     lines = [line for line in lines[len(lines) // 2 :][-100:] if line.strip()]
     wordings = {_NOT_WORDS.sub(b"", line[:1000]) for line in lines}
     return sum(len(words) >= 8 for words in wordings) > max(len(lines) / 4, 1)
@@ -99,18 +104,28 @@ def from_files(request: Request) -> pd.DataFrame:
         except (SparringError, OSError, ValueError) as error:
             request.report.skip(file.name, str(error))
             continue
-        table["text"] = [_clean(text) if isinstance(text, str) else "" for text in table["text"].tolist()]
-        table = table.assign(id=f"{file.name}:" + (table.index + 1).astype(str), file=file.name)
+        numbers = pa.array(np.arange(1, len(table) + 1)).cast(pa.string())
+        ids = pc.binary_join_element_wise(file.name, numbers, ":").to_pandas()
+        table = table.assign(text=_cleaned(pa.array(table["text"])).to_pandas(), id=ids, file=file.name)
         if (empty := table["text"] == "").all():
             request.report.skip(file.name, "it holds no text")
             continue
         if empty.any():
             request.report.note("Passed over empty lines", *table["id"][empty])
-        tables.append(table[~empty])
+        tables.append(table[~empty] if empty.any() else table)
     request.report.refuse_if_mostly_skipped(len(tables))
     table = pd.concat(tables, ignore_index=True)
     table.attrs = tables[0].attrs
     return table
+
+
+def _cleaned(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Most lines are clean already, which Arrow sees far sooner than Python."""
+    texts = pa.chunked_array(cells).combine_chunks().cast(pa.large_string()).fill_null("")
+    long = pc.greater(pc.binary_length(texts), LONGEST_TEXT)
+    untidy = pc.or_(long, pc.invert(pc.match_substring_regex(texts, r"^(?:[!-~]+ )*[!-~]+$")))
+    tidied = pa.array(map(_clean, texts.filter(untidy).to_pylist()), pa.large_string())
+    return pc.replace_with_mask(texts, untidy, tidied)
 
 
 def _clean(text: str) -> str:
@@ -127,7 +142,7 @@ def _read(file: File, request: Request) -> pd.DataFrame:
     find_header = partial(_header, wanted)
     if file.suffix in _NOT_PLAIN:
         return _from_table(open_table(file.path, find_header, reading, request.report, prose=True), request)
-    content = b"".join(text_blocks(file.path, request.report, prose=True)[0])
+    content = b"".join(text_blocks(file.path, reading, request.report, prose=True)[0])
     head = head_lines(content, 1000)
     is_table = file.suffix in (".csv", ".tsv", ".tab") or any(
         (reading.delimiter, reading.header_row, reading.text_column)
@@ -135,7 +150,9 @@ def _read(file: File, request: Request) -> pd.DataFrame:
     delimiter = _header_delimiter(head[: _TITLE_ROWS if is_table else 1], wanted, is_table)
     tabs = {line.strip().count("\t") for line in head if line.strip()}
     if not (delimiter or (content.strip() and (is_table or (len(tabs) == 1 and 0 not in tabs)))):
-        return pd.DataFrame({"text": content.decode().rstrip().split("\n")})
+        return pd.DataFrame(
+            {"text": pc.split_pattern(pa.array([content.rstrip()], pa.large_string()), "\n").values.to_pandas()}
+        )
     reading = replace(reading, delimiter=reading.delimiter or delimiter)
     return _from_table(
         parse_table(iter([content.rstrip() + b"\n"]), find_header, reading, request.report, _DELIMITERS), request
