@@ -10,7 +10,6 @@ import torch
 
 import sparring
 from benchmarks.runs import finished_run, kept
-from sparring.backbones.hub import hugging_face
 from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
@@ -33,7 +32,7 @@ def compress(data: Path, work: Path, *, minutes: float = 30) -> None:
     """Distil DistilBERT on SST-2's training text, and print accuracy, size and sentences a second."""
     folder, run = data / "text" / "sst2", work / f"sst2 {minutes:g} min"
     student = finished_run(sparring.distill, f"hf:{SST2_TEACHER}", run, data=folder / "train.tsv", minutes=minutes)
-    teacher, test = hugging_face(SST2_TEACHER).eval(), _table(folder / "test.tsv")
+    teacher, test = sparring.load(f"hf:{SST2_TEACHER}"), _table(folder / "test.tsv")
     texts, speeds = test["text"].tolist(), {}
     for name, network in (("student", student), ("teacher", teacher)):
         # The same tokenising and batches of one length for both.

@@ -15,7 +15,6 @@ from benchmarks.runs import finished_run, kept
 from benchmarks.text_students import SST2_TEACHER
 from sparring import text
 from sparring.analysis.neighbours import neighbours
-from sparring.backbones.hub import hugging_face
 from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
@@ -58,7 +57,7 @@ def _neighbour_recall(model: Any, texts: list[str]) -> float:
 
 def _flips(model: Any, train: Path, held_out: list[str], positive: dict[str, bool]) -> dict[str, list[float]]:
     """For each strength, the percent of negative texts that a classifier calls positive once edited, and their BLEU."""
-    judge, known = hugging_face(SST2_TEACHER).eval(), train.read_text("utf-8").splitlines()
+    judge, known = sparring.load(f"hf:{SST2_TEACHER}"), train.read_text("utf-8").splitlines()
     away, towards = ([each for each in known if positive[each] == side][:EXAMPLES] for side in (False, True))
     negative, found = [each for each in held_out if not positive[each]][:EDITED], {}
     for strength in (0, 1, 2, 3):

@@ -1,5 +1,6 @@
 import copy
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -111,11 +112,8 @@ def test_a_function_beside_the_user_with_named_test_classes(stripes, tmp_path, m
         "from torch import nn\ndef make(): return nn.Sequential(nn.Flatten(), nn.Linear(768, 2))"
     )
     np.savez("test.npz", x=stripes["x"], y=np.array(["cat", "dog"])[stripes["y"]])
-    main(
-        ["distill", "mine:make", "--input-shape", "3", "16", "16", "--test", "test.npz", "--out", "run", "--steps", "2"]
-    )
-    output = capsys.readouterr()
-    assert "sorted order: cat, dog" in output.err and "test accuracy" in output.out
+    main(shlex.split("distill mine:make --size 16 --classes cat dog --test test.npz --out run --steps 2"))
+    assert "test accuracy" in capsys.readouterr().out
     assert sparring.evaluate("run", "test.npz")["confusion"] == sparring.evaluate("run", stripes)["confusion"]
 
 
@@ -124,13 +122,17 @@ def test_a_function_beside_the_user_with_named_test_classes(stripes, tmp_path, m
     [
         ("no_such_module:make", {}, "did not load: ModuleNotFoundError"),
         ("builtins:dict", {}, "returned a dict"),
-        ("nowhere", {}, "not a model folder"),
+        ("nowhere", {}, "not a model or run folder"),
         (Foreign(), {"input_shape": None}, "Say what the teacher takes"),
         (Foreign(), {"input_shape": (1, 16, 16)}, "cannot take input of shape 1 16 16"),
         (nn.Conv2d(3, 2, 1), {}, "returns no logits"),
         (nn.Sequential(nn.Flatten(), nn.Linear(768, 1)), {}, "one value a sample"),
         (Foreign(), {"method": "degan"}, "needs --proxy"),
         (Foreign(), {"classes": ("a",)}, "teacher has 2"),
+        (Foreign(), {"classes": ("a", "a", "b")}, "a class twice"),
+        (Foreign(), {"size": 20}, "differs from --input-shape"),
+        (Foreign(), {"student": "resnet18", "max_kilobytes": 100}, "over --max-kilobytes"),
+        ("weights.pt", {}, "Your own checkpoint"),
         (Foreign(), {"student": "wrn-15-1"}, "depth is 10, 16"),
     ],
 )
@@ -171,7 +173,7 @@ def test_labels_that_count_from_one_are_refused(stripes):
 
 
 def test_the_teachers_folder_is_never_the_output(teacher):
-    with pytest.raises(SparringError, match="teacher's own folder"):
+    with pytest.raises(SparringError, match="which this command reads"):
         sparring.distill(teacher, teacher, overwrite=True)
 
 

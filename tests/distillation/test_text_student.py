@@ -51,7 +51,7 @@ def test_the_teacher_is_asked_once_and_a_run_resumes(tiny_bert, reviews, stops_a
     monkeypatch.setattr(TextTransfer, "ask", lambda method, x: asked.extend(map(tuple, x.tolist())) or ask(method, x))
     (tmp_path / "few.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, reviews["x"][:8], reviews["y"])))
     options = {"data": reviews["x"], "labelled": tmp_path / "few.csv", "steps": 12, "teacher_epochs": 1, **SMALL}
-    stops_and_resumes(lambda out: sparring.distill(tiny_bert, out, **options), 0)
+    stops_and_resumes(lambda out: sparring.distill(tiny_bert, out, **options), 0, data=reviews["x"])
     assert len(asked) == 2 * len(set(asked)) >= 2 * len(set(reviews["x"]))
 
 

@@ -7,9 +7,10 @@ import torch
 from torch import nn
 
 from sparring.backbones.bilstm import BiLSTM, SentenceCode
-from sparring.backbones.encoder import Encoder, ModuleEncoder, Projected, TimmEncoder
+from sparring.backbones.encoder import Encoder, ModuleEncoder, Projected
 from sparring.backbones.joined import JoinedEncoder
 from sparring.backbones.lenet import LeNet
+from sparring.backbones.public.catalogue import public_encoder
 from sparring.backbones.resnet import ResNet
 from sparring.backbones.small import SmallEncoder
 from sparring.backbones.wide_resnet import WideResNet
@@ -39,9 +40,11 @@ def build_encoder(
         case "sentence_code":
             encoder = SentenceCode(**arguments)
         case "projected":
-            encoder = Projected(build_encoder(arguments["inner"], shape), arguments["width"])
+            return Projected(build_encoder(arguments.pop("inner"), shape), **arguments)
         case "timm":
-            encoder = TimmEncoder(arguments["name"], shape, pretrained)
+            encoder = public_encoder(description, shape, pretrained=pretrained)
+        case "hf":
+            return public_encoder(description, shape)
         case "custom" if module is not None:
             return ModuleEncoder(module, shape)
         case "custom":

@@ -3,11 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sparring.backbones.convolution import use_fast_convolutions
-from sparring.backbones.hub import timm_network
-from sparring.backbones.layout import as_planes
 from sparring.errors import SparringError
-from sparring.extras import need
 
 
 class Encoder(nn.Module):
@@ -61,46 +57,22 @@ class ModuleEncoder(Encoder):
         """The network may be trained already, so it stays as it is."""
 
 
-class TimmEncoder(ModuleEncoder):
-    """A timm network without its classifier. Input is resized where the network has one fixed size."""
-
-    def __init__(self, name: str, shape: tuple[int, ...], pretrained: bool) -> None:
-        timm = need("timm", "timm")
-        if len(shape) != 3:
-            raise SparringError("timm encoders take images and audio, not series.")
-        # is_model also keeps a model file from naming a hub repository or a local folder.
-        if not timm.is_model(name):
-            raise SparringError(f"timm has no network called '{name}'.")
-        network = timm_network(name, pretrained=pretrained, in_chans=shape[0], num_classes=0)
-        use_fast_convolutions(network)
-        super().__init__(network, shape)
-
-    def _fit_size(self, x: Tensor) -> Tensor:
-        config = self.network.pretrained_cfg
-        assert isinstance(config, dict)
-        if config.get("fixed_input_size"):
-            x = nn.functional.interpolate(x, tuple(config["input_size"][1:]), mode="bilinear")
-        return as_planes(x)
-
-    def feature_map(self, x: Tensor) -> Tensor:
-        return self.network.forward_features(self._fit_size(x))  # type: ignore[operator]
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.network(self._fit_size(x))
-
-
 class Projected(Encoder):
-    """Another encoder's embedding, mapped linearly into a teacher's space."""
+    """Another encoder's embedding, mapped linearly into a teacher's space; with a `rank`, through so many values."""
 
-    def __init__(self, inner: Encoder, width: int) -> None:
+    def __init__(self, inner: Encoder, width: int, rank: int | None = None) -> None:
         super().__init__()
-        self.inner, self.projection = inner, nn.Linear(inner.embedding_width, width)
+        self.inner, self.projection = inner, nn.Linear(inner.embedding_width, rank or width)
+        self.expansion = nn.Linear(rank, width) if rank else nn.Identity()
         self.width = self.embedding_width = width
 
     def feature_map(self, x: Tensor) -> Tensor:
         return self.inner.feature_map(x)
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.expansion(self.codes(x))
+
+    def codes(self, x: Tensor) -> Tensor:
         return self.projection(self.inner.embed(x))
 
     def initialise(self, x: Tensor) -> None:

@@ -18,10 +18,6 @@ class Answer(NamedTuple):
     maps: dict[Size, Tensor]
     """For each resolution, the last map at it, as (n, positions, channels)."""
 
-    def of_width(self, width: int) -> Tensor:
-        """The output, or the features if it is they that have this width."""
-        return self.output if self.features is None or self.output.shape[1] == width else self.features
-
 
 class Layer(NamedTuple):
     module: nn.Conv1d | nn.Conv2d | nn.Linear

@@ -28,7 +28,7 @@ def distill(
         teacher: A model folder, timm:NAME, hf:NAME, or module:function, which returns a torch module.
         data: Unlabelled samples of the kind that the teacher takes.
         proxy: Unrelated samples, for --method degan.
-        labelled: A table of a few labelled texts, for a teacher of text.
+        labelled: A few labelled samples, to which the teacher is fitted first. It may hold unlabelled ones too.
         test: Real data to score the finished student on. It never steers training.
     """
     started = time.monotonic()

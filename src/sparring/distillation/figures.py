@@ -1,72 +1,122 @@
-"""Measuring a finished student beside its teacher. Nothing here is seen by training."""
+"""Finishing a student, and measuring it beside its teacher. Nothing here is seen by training."""
 
-from typing import Any
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from sparring.analysis.latency import seconds_a_call
 from sparring.backbones.taps import Taps
 from sparring.data import Samples
 from sparring.data.draws import seeded_rows
+from sparring.distillation.sizes import kilobytes
 from sparring.distillation.teacher import Teacher
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
-from sparring.tasks.labels import UNLABELLED
+from sparring.supervised.fitting import MOST_CALIBRATED, follow_teacher
+from sparring.tasks.novelty import Novelty
+
+logger = logging.getLogger("sparring")
 
 # A costly teacher is scored on as many test samples as fit in this many operations.
 _MOST_TEACHER_OPERATIONS, _FEWEST_SCORED = 1e12, 100
-_TIMED_SAMPLES = 16
+_TIMED_SAMPLES = 8
+_USUAL_SAMPLES = (MOST_CALIBRATED, 300, 100)
 
 
-class TeacherComparison:
-    """A teacher that is not `trained` has no scores worth showing."""
+class TeacherFigures(NamedTuple):
+    parameters: int
+    milliseconds: float
+    asked: np.ndarray
+    """The test items that it was run on."""
+    outputs: np.ndarray
 
-    def __init__(
-        self, student: Model, teacher: Teacher, test: Samples | None, device: torch.device, trained: bool = True
-    ) -> None:
-        self.trained = trained
-        self.student, self.teacher, self.test, self.device = student, teacher, test, device
-        self._truth = None
+
+def asked_of(test: Samples | None, operations: float) -> np.ndarray:
+    most = max(int(_MOST_TEACHER_OPERATIONS / operations), _FEWEST_SCORED)
+    return np.sort(seeded_rows(0 if test is None else len(test.table()), most))
+
+
+def milliseconds(network: nn.Module, example: Tensor, device: torch.device) -> float:
+    with evaluating(network, device):
+        return round(1000 * seconds_a_call(network, example.to(device)) / len(example), 3)
+
+
+def measured(teacher: Teacher, student: Model, test: Samples | None, device: torch.device) -> TeacherFigures:
+    """For a teacher that takes the student's own inputs."""
+    asked, outputs, example = asked_of(test, teacher.operations), np.zeros((0, 0), np.float32), student.made_up(2)
+    with evaluating(teacher.network, device):
         if test is not None:
-            count = len(test.table())
-            self._asked = np.sort(
-                seeded_rows(count, max(int(_MOST_TEACHER_OPERATIONS / teacher.operations), _FEWEST_SCORED))
-            )
-            if student.task.predicts and test.table()["label"].notna().any():
-                self._truth = student.task.targets(test, required=True)
+            taps = Taps(teacher.network, example.to(device))
+            outputs = outputs_of(lambda x: teacher.wanted_of(taps(x, [])).output, test, device, asked)
+    return TeacherFigures(teacher.parameters, milliseconds(teacher.network, example[:1], device), asked, outputs)
 
-    def seconds(self) -> float:
-        """About how long `figures` will take."""
-        if self.test is None:
-            return 0.5
-        with evaluating(self.student, self.device), evaluating(self.teacher.network, self.device):
-            x = self.student.made_up(_TIMED_SAMPLES)
-            own, theirs = (seconds_a_call(network, x) / len(x) for network in (self.student, self.teacher.network))
-        return 0.5 + len(self.test) * (own + theirs * len(self._asked) / len(self.test.table()))
+
+@dataclass
+class Closing:
+    """What is done when the student has been trained."""
+
+    student: Model
+    teacher: nn.Module
+    """Its calibration is taken over."""
+    teacher_figures: Callable[[], TeacherFigures]
+    data: Samples | None
+    """Real samples, by which the student learns what is usual."""
+    test: Samples | None
+    device: torch.device
+    max_kilobytes: float | None = None
+    scores_teacher: bool = True
+
+    def __post_init__(self) -> None:
+        task, test, self._truth = self.student.task, self.test, None
+        if test is not None and task.predicts and test.table()["label"].notna().any():
+            self._truth = task.targets(test, required=True)
+
+    def seconds(self, teacher: Teacher | None = None) -> float:
+        """About how long `figures` will take, if that `teacher` has yet to be scored."""
+        usual = min(len(self.data), MOST_CALIBRATED) if self.data and self.student.task.predicts else 0
+        runs: list[tuple[nn.Module, int]] = [(self.student, usual + len(self.test or ()))]
+        if teacher and self.test:
+            runs.append((teacher.network, len(asked_of(self.test, teacher.operations))))
+        example = self.student.made_up(_TIMED_SAMPLES)
+        running = sum(count * milliseconds(network, example, self.device) / 1000 for network, count in runs if count)
+        return 0.5 + bool(usual) + running
 
     def figures(self) -> dict[str, Any]:
-        student, teacher = self.student, self.teacher
-        with evaluating(student, self.device), evaluating(teacher.network, self.device):
-            x = student.made_up(2)
-            sizes = {"student": sum(p.numel() for p in student.parameters()), "teacher": teacher.parameters}
-            figures: dict[str, Any] = {
-                role: {"parameters": sizes[role], "milliseconds": round(1000 * seconds_a_call(network, x[:1]), 3)}
-                for role, network in (("student", student), ("teacher", teacher.network))
-            }
-            return figures | {"test": self.test and self._scores(self.test, Taps(teacher.network, x))}
+        student, theirs = self.student, self.teacher_figures()
+        self._learn_what_is_usual()
+        own = {
+            "parameters": sum(p.numel() for p in student.parameters()),
+            "milliseconds": milliseconds(student, student.made_up(1), self.device),
+            "kilobytes": round(kilobytes(student), 1),
+        }
+        teacher = {"parameters": theirs.parameters, "milliseconds": theirs.milliseconds}
+        return {"student": own, "teacher": teacher, "test": self.test and self._scores(self.test, theirs)}
 
-    def _scores(self, test: Samples, taps: Taps) -> dict[str, Any]:
-        own = outputs_of(self.student, test, self.device)
-        theirs = outputs_of(lambda x: taps(x, []).of_width(own.shape[1]), test, self.device, self._asked)
-        agreement = self.student.task.agreement(torch.from_numpy(own[self._asked]), torch.from_numpy(theirs))
-        scores = {"samples": len(own), "teacher_samples": len(theirs), "agreement": round(100 * float(agreement), 2)}
+    def _learn_what_is_usual(self) -> None:
+        """Novelty that is learned from fewer samples is smaller."""
+        for count in _USUAL_SAMPLES:
+            follow_teacher(self.student, self.teacher, self.data and self.data.at_most(count), self.device)
+            if not self.max_kilobytes or kilobytes(self.student) <= self.max_kilobytes:
+                return
+        if not self.student.task.explains:
+            self.student.novelty = Novelty()
+            logger.warning("--max-kilobytes leaves no room to keep what is usual, so `novelty` is 1 - confidence.")
+
+    def _scores(self, test: Samples, theirs: TeacherFigures) -> dict[str, Any]:
+        task = self.student.task
+        with evaluating(self.student, self.device):
+            own = outputs_of(self.student, test, self.device)
+        scores: dict[str, Any] = {"samples": len(own)}
         if self._truth is not None:
-            scores["accuracy"] = _accuracy(own, self._truth)
-            scores["teacher_accuracy"] = _accuracy(theirs, self._truth[self._asked])
-        return {name: value for name, value in scores.items() if self.trained or name in ("samples", "accuracy")}
-
-
-def _accuracy(logits: np.ndarray, truth: np.ndarray) -> float:
-    labelled = truth != UNLABELLED
-    return round(100 * float((logits.argmax(1) == truth)[labelled].sum() / max(labelled.sum(), 1)), 2)
+            scores[task.score_name] = task.headline(own, self._truth)
+        if self.scores_teacher:
+            agreement = task.agreement(torch.from_numpy(own[theirs.asked]), torch.tensor(theirs.outputs))
+            scores |= {"teacher_samples": len(theirs.asked), "agreement": round(100 * float(agreement), 2)}
+            if self._truth is not None:
+                scores[f"teacher_{task.score_name}"] = task.headline(theirs.outputs, self._truth[theirs.asked])
+        return scores

@@ -45,8 +45,8 @@ def tapped(student: Model, teacher: Teacher) -> tuple[Taps, Taps]:
         return Taps(student, example), Taps(teacher.network, example)
 
 
-class DistillationMethod(Method):
-    """Subclasses find the inputs. A student with no classes learns the teacher's features instead of its logits."""
+class StudentMethod(Method):
+    """The student's optimisers, and the figures that a report shows."""
 
     agreement: Tensor
     balance: Tensor
@@ -54,31 +54,16 @@ class DistillationMethod(Method):
     student_steps: Tensor
     shown_samples = 20
     """How many inputs are kept for the report."""
-    student_starts_at = 0.0
-    """The share of the run that goes by before the student starts."""
 
-    def __init__(self, student: Model, teacher: Teacher, settings: StudentSettings) -> None:
+    def __init__(self, student: Model, settings: StudentSettings) -> None:
         super().__init__()
-        self.student, self.teacher, self.settings = student, teacher, settings
-        self._own, self._theirs = tapped(student, teacher)
-        self.sizes = [size for size in self._own.sizes if size in self._theirs.sizes][-_MATCHED_MAPS:]
+        self.student, self.settings = student, settings
         self._student_names: tuple[str, ...] = ()
         self.translators = nn.ModuleList()
-        if settings.inner:
-            with evaluating(student, torch.device("cpu")), torch.no_grad():
-                x = student.made_up(2)
-                for own, theirs in self._inner_pairs(self.guess(x), self.ask(x)):
-                    # An identity, since inherited channels start as the teacher's first ones.
-                    self.translators.append(translator := nn.Linear(own.shape[-1], theirs.shape[-1]))
-                    nn.init.eye_(translator.weight)
         self.register_buffer("agreement", torch.tensor(0.0))
         self.register_buffer("balance", torch.zeros(len(student.classes)))
         self.register_buffer("shown", torch.zeros(min(self.shown_samples, settings.batch_size), *student.spec.shape))
         self.register_buffer("student_steps", torch.tensor(0))
-
-    def move_to(self, device: torch.device) -> None:
-        super().move_to(device)
-        self.teacher.move_to(device)
 
     def own_optimisers(self) -> dict[str, Optimizer]:
         """Those of whatever makes the inputs."""
@@ -95,18 +80,46 @@ class DistillationMethod(Method):
         return learners | self.own_optimisers()
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
-        if optimiser not in self._student_names:
-            return 1.0
-        return self.settings.optimisation.rate_factor(
-            max(fraction - self.student_starts_at, 0) / (1 - self.student_starts_at)
-        )
+        return self.settings.optimisation.rate_factor(fraction) if optimiser in self._student_names else 1.0
+
+    @torch.no_grad()
+    def observe(self, x: Tensor, guess: Tensor, answer: Tensor) -> None:
+        self.student_steps += 1
+        weight = (1 / self.student_steps).clamp(min=0.02)
+        if self.shown_samples:
+            self.shown[: len(x)] = x[: len(self.shown)]
+        self.agreement.lerp_(self.student.task.agreement(guess, answer), weight)
+        self.balance.lerp_(self.student.task.balance(answer), weight)
+
+    def metrics(self) -> dict[str, float]:
+        return {"agreement": 100 * self.agreement.item()}
+
+
+class DistillationMethod(StudentMethod):
+    """The teacher takes the student's own inputs, which subclasses find."""
+
+    def __init__(self, student: Model, teacher: Teacher, settings: StudentSettings) -> None:
+        super().__init__(student, settings)
+        self.teacher = teacher
+        self._own, self._theirs = tapped(student, teacher)
+        self.sizes = [size for size in self._own.sizes if size in self._theirs.sizes][-_MATCHED_MAPS:]
+        if settings.inner:
+            with evaluating(student, torch.device("cpu")), torch.no_grad():
+                x = student.made_up(2)
+                for own, theirs in self._inner_pairs(self.guess(x), self.ask(x)):
+                    # An identity, since inherited channels start as the teacher's first ones.
+                    self.translators.append(translator := nn.Linear(own.shape[-1], theirs.shape[-1]))
+                    nn.init.eye_(translator.weight)
+
+    def move_to(self, device: torch.device) -> None:
+        super().move_to(device)
+        self.teacher.move_to(device)
 
     def guess(self, x: Tensor) -> Answer:
         return self._own(x, self.sizes)
 
     def ask(self, x: Tensor) -> Answer:
-        answer = self._theirs(x, self.sizes)
-        return answer._replace(output=answer.of_width(self.student.output_width))
+        return self.teacher.wanted_of(self._theirs(x, self.sizes))
 
     def _inner_pairs(self, guess: Answer, answer: Answer) -> list[tuple[Tensor, Tensor]]:
         pairs = [(guess.maps[size], answer.maps[size]) for size in self.sizes]
@@ -129,15 +142,3 @@ class DistillationMethod(Method):
         guess = guess or self.guess(x)
         self.observe(x, guess.output, answer.output)
         return Update(self.student_loss(guess, answer), self._student_names)
-
-    @torch.no_grad()
-    def observe(self, x: Tensor, guess: Tensor, answer: Tensor) -> None:
-        self.student_steps += 1
-        weight = (1 / self.student_steps).clamp(min=0.02)
-        if self.shown_samples:
-            self.shown[: len(x)] = x[: len(self.shown)]
-        self.agreement.lerp_(self.student.task.agreement(guess, answer), weight)
-        self.balance.lerp_(self.student.task.balance(answer), weight)
-
-    def metrics(self) -> dict[str, float]:
-        return {"agreement": 100 * self.agreement.item()}

@@ -31,9 +31,11 @@ _METHODS: dict[str, type[DistillationMethod]] = {
     "gaussian": GaussianNoise,
 }
 _OURS = ("transfer", "inversion")
-_TEMPERATURE = {"transfer": 4, "inversion": 4, "belief": 1}
+_TEMPERATURE = {"transfer": 4, "inversion": 4, "belief": 4}
 _PUBLISHED_TEMPERATURE = 20
-_RATES, _USUAL_RATE = {"timm": 1e-3, "lenet": 0.01}, 0.02
+_ADAM_RATES = {"timm": 1e-3, "hf": 1e-4, "adapted": 1e-4, "bilstm": 3e-3}
+_MUON_RATES, _USUAL_RATE = {"lenet": 0.01}, 0.02
+_BATCH_SIZES, _USUAL_BATCH_SIZE = {"lenet": 128, "timm": 32, "hf": 32}, 48
 # A teacher that costs this many of the student's forward passes is asked about each sample only once.
 _COSTLY = 40
 _STEPS_IN_AN_EPOCH_WITHOUT_DATA = 250
@@ -89,14 +91,27 @@ def inherits(method: str, options: DistillOptions) -> bool:
     return method in _OURS if options.start == "auto" else options.start == "teacher"
 
 
+def _network_of(student: Model) -> dict[str, Any]:
+    description = student.architecture.encoder
+    return description["inner"] if description["family"] == "projected" else description
+
+
+def batch_size_for(student: Model, options: DistillOptions) -> int:
+    return options.batch_size or _BATCH_SIZES.get(_network_of(student)["family"], _USUAL_BATCH_SIZE)
+
+
+def optimisation_for(student: Model, options: DistillOptions) -> Optimisation:
+    family = _network_of(student)["family"]
+    if family in _ADAM_RATES:
+        return Optimisation("adamw", options.rate_or(_ADAM_RATES[family]), 0.02)
+    return Optimisation("muon", options.rate_or(_MUON_RATES.get(family, _USUAL_RATE)), 0.02)
+
+
 def distillation(method: str, options: DistillOptions, student: Model, cost_ratio: float) -> DistillationRecipe:
     """`cost_ratio` is the teacher's operations over the student's."""
     cached = method == "transfer" and cost_ratio > _COSTLY and options.loss != "both"
     inner = options.loss == "both" or (options.loss == "auto" and method in _OURS and not cached)
-    family = student.architecture.encoder.get("inner", student.architecture.encoder)["family"]
-    rate = options.rate_or(_RATES.get(family, _USUAL_RATE))
-    optimisation = Optimisation("adamw" if family == "timm" else "muon", rate, 0.02)
-    size = options.batch_size or (128 if family == "lenet" else 48)
+    size, optimisation = batch_size_for(student, options), optimisation_for(student, options)
     settings = StudentSettings(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)
     # The teacher then gets about two thirds of the time, until it has seen everything.
     return DistillationRecipe(method, settings, min(math.ceil(cost_ratio / 8), 30) if cached else 0)

@@ -6,6 +6,7 @@ from sparring.distillation import tables
 from sparring.reporting import plots, sections
 from sparring.reporting.page import Cell, Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
+from sparring.tasks.task import Task
 
 _CLOSE_POINTS, _FAR_POINTS = 3, 15
 
@@ -18,13 +19,13 @@ def page(request: ReportRequest) -> Page:
     if with_samples and state["student_steps"] and len(state["shown"]):
         groups = [[Cell(student.modality.picture(x.numpy()))] for x in state["shown"]]
         parts.append(Section("Generated samples", "The last inputs that the student learned from.", groups=groups))
-    if student.task.predicts and state["student_steps"]:
+    if state["balance"].any():
         names = student.classes if with_samples else range(len(student.classes))
         plot = plots.bars("The teacher's answers", names, 100 * state["balance"].numpy())
         parts.append(Section("Class balance", "The student cannot learn a class that it is never shown.", [plot]))
     return Page(
         request.title,
-        _verdict(info, state["agreement"].item() if state["student_steps"] else None),
+        _verdict(student.task, info, 100 * state["agreement"].item() if state["student_steps"] else None),
         parts + sections.training(request.log, info),
     )
 
@@ -37,18 +38,20 @@ def _beside_teacher(info: dict[str, Any]) -> Section:
     return Section("Size and speed", text, table=tables.beside_teacher(info))
 
 
-def _verdict(info: dict[str, Any], agreement: float | None) -> Verdict:
+def _verdict(task: Task, info: dict[str, Any], agreement: float | None) -> Verdict:
     test, reasons = info.get("test") or {}, sections.unfinished(info)
     if "agreement" in test:
         reasons.append(f"On the test data, which never steered training, it agrees by {test['agreement']:.1f}%.")
     if agreement is not None:
         reasons.append(f"On its last training inputs it agreed with the teacher by {agreement:.1f}%.")
-    if "accuracy" not in test:
+    own, theirs = test.get(task.score_name), test.get(f"teacher_{task.score_name}")
+    if own is None:
         advice = "Agreement does not show accuracy. `--test`, or `sparring evaluate`, measures it on labelled data."
         return Verdict("unsure", "The student's accuracy on real data is unknown.", [*reasons, advice])
-    scores = f"The student scores {test['accuracy']:.1f}% on real data"
-    if "teacher_accuracy" not in test:
+    scores = f"The student's {task.score_name} on real data is {task.shown(own)}"
+    if theirs is None:
         return Verdict("unsure", f"{scores}, from the labels alone.", reasons)
-    gap = test["teacher_accuracy"] - test["accuracy"]
-    headline = f"{scores}, and its teacher {test['teacher_accuracy']:.1f}%."
+    # In points of accuracy, or in percent of the teacher's error.
+    gap = theirs - own if task.higher_is_better else 100 * (own - theirs) / max(theirs, 1e-12)
+    headline = f"{scores}, and its teacher's {task.shown(theirs)}."
     return Verdict("good" if gap <= _CLOSE_POINTS else "unsure" if gap <= _FAR_POINTS else "bad", headline, reasons)

@@ -1,38 +1,87 @@
 """Which network a student is."""
 
+import re
 from typing import Any
 
+from torch import nn
+
+from sparring.backbones.encoder import Encoder, Projected
 from sparring.data import InputSpec
+from sparring.data.text.tokens import tokenizer_of
+from sparring.distillation.options import DistillOptions
+from sparring.distillation.sizes import largest_that_fits, require_room
+from sparring.errors import SparringError
 from sparring.model import Architecture, Model
-from sparring.resolver import describe_encoder
+from sparring.reading import as_path
+from sparring.resolver import describe_encoder, names_public, own_copy
+from sparring.storage.guards import DESCRIPTION
+from sparring.tasks.task import Task
 
-_SHARE_OF_TEACHER = 0.1
-_NARROWEST = 4
-
-
-def student_model(spec: InputSpec, encoder: dict[str, Any], classes: list[Any], width: int) -> Model:
-    """Without `classes`, it gives `width` features."""
-    model = Model(spec, Architecture(encoder if classes else {"family": "projected", "inner": encoder, "width": width}))
-    return model.with_classifier(classes, model.encoder.embedding_width) if classes else model
+_NARROWEST, _FEWEST_CODES = 4, 16
+_TOKEN_WIDTH, _HIDDEN, _DROPOUT = 64, 80, 0.1
+_PLAIN_NAMES = r"auto|small|bilstm[-0-9]*|resnet(18|50).*|lenet5(-half)?|wrn-.*"
 
 
-def student_architecture(name: str, spec: InputSpec, classes: list[Any], width: int, teacher_size: int) -> Architecture:
-    """`auto` is the default encoder at a tenth of the teacher."""
+def starts_trained(options: DistillOptions) -> bool:
+    """Whether `--student` names weights, and not only a network."""
+    name: Any = options.student
+    if isinstance(name, str) and name.startswith("timm:"):
+        return options.start != "scratch"
+    if isinstance(name, str) and re.fullmatch(_PLAIN_NAMES, name):
+        return False
+    return isinstance(name, Model) or names_public(name) or (as_path(name) / DESCRIPTION).is_file()
 
-    def complete(encoder: dict[str, Any]) -> tuple[Architecture, int]:
-        model = student_model(spec, encoder, classes, width)
-        return model.architecture, sum(parameter.numel() for parameter in model.parameters())
 
-    if name != "auto":
-        return complete(describe_encoder(name, spec))[0]
+def new_student(
+    options: DistillOptions,
+    spec: InputSpec,
+    teacher: nn.Module,
+    task: Task,
+    width: int,
+    codes: int = 0,
+    start: Model | None = None,
+) -> Model:
+    """If `task` has no head, it gives `width` features. With `codes`, its outputs come through at most so many values.
+
+    `start` is what `--student` names, if that is trained.
+    """
+
+    def complete(description: dict[str, Any], share: float = 1.0, encoder: Encoder | None = None) -> Model:
+        rank = min(codes, max(round(codes * share), _FEWEST_CODES))
+        if rank or not task.predicts:
+            sizes = {"width": rank} if task.predicts else {"width": width, "rank": rank or None}
+            description = {"family": "projected", "inner": description, **sizes}
+            encoder = encoder and Projected(encoder, **sizes)  # type: ignore[arg-type]
+        model = Model(spec, Architecture(description), encoder)
+        return model.with_task(task, model.encoder.embedding_width) if task.predicts else model
+
+    most = options.max_kilobytes
+    if start is not None:
+        encoder = own_copy(start.encoder).requires_grad_()
+        return require_room(complete(start.architecture.encoder, encoder=encoder), teacher, most)
+    if spec.kind == "text":
+        if options.student == "auto" and most:
+            return largest_that_fits(lambda share: complete(_bilstm("auto", spec, share), share), teacher, most)
+        return require_room(complete(_bilstm(options.student, spec)), teacher, most)
+    if options.student != "auto":
+        return require_room(complete(describe_encoder(options.student, spec)), teacher, most)
     full = describe_encoder("small", spec)
-    for percent in range(100, 0, -2):
-        architecture, size = complete(_narrowed(full, percent / 100))
-        if size <= _SHARE_OF_TEACHER * teacher_size:
-            break
-    return architecture
+    return largest_that_fits(lambda share: complete(_narrowed(full, share), share), teacher, most)
 
 
 def _narrowed(small: dict[str, Any], share: float) -> dict[str, Any]:
     layers = [[max(int(width * share), _NARROWEST), *rest] for width, *rest in small["layers"]]
     return {**small, "layers": layers, "hidden": max(int(small["hidden"] * share), _NARROWEST)}
+
+
+def _bilstm(name: str, spec: InputSpec, share: float = 1.0) -> dict[str, Any]:
+    sizes = re.fullmatch(r"auto|bilstm(?:-([1-9][0-9]{0,3})-([1-9][0-9]{0,3}))?", name)
+    if not sizes:
+        raise SparringError(
+            f"A student of text is bilstm, bilstm-EMBEDDING-HIDDEN as in bilstm-64-80, or hf:NAME; not '{name}'."
+        )
+    # The table of tokens is most of the size, so it shrinks the faster.
+    usual = (max(int(width), _NARROWEST) for width in (_TOKEN_WIDTH * share, _HIDDEN * share**0.5))
+    token_width, hidden = (int(given or width) for given, width in zip(sizes.groups(), usual, strict=True))
+    widths = {"vocabulary": tokenizer_of(spec).get_vocab_size(), "token_width": token_width, "hidden": hidden}
+    return {"family": "bilstm", "pad": spec.pad, **widths, "dropout": _DROPOUT}

@@ -4,9 +4,11 @@ from sparring.reporting.tables import Figures, Table
 
 
 def beside_teacher(info: Figures) -> Table:
-    rows: Table = [("", "parameters", "MB", "ms a sample", "test accuracy")]
-    for role, name in (("student", "accuracy"), ("teacher", "teacher_accuracy")):
-        size, score = info[role]["parameters"], (info["test"] or {}).get(name)
+    test = info["test"] or {}
+    name, form = ("rmse", ".4g") if "rmse" in test else ("accuracy", ".1f")
+    rows: Table = [("", "parameters", "MB", "ms a sample", f"test {name}")]
+    for role, score in (("student", test.get(name)), ("teacher", test.get(f"teacher_{name}"))):
+        size = info[role]["parameters"]
         costs = f"{size:,}", f"{4e-6 * size:.2f}", f"{info[role]['milliseconds']:.2f}"
-        rows.append((role.title(), *costs, "-" if score is None else f"{score:.1f}"))
+        rows.append((role.title(), *costs, "-" if score is None else format(score, form)))
     return rows

@@ -2,17 +2,21 @@
 
 import warnings
 import zlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sparring.analysis.latency import operations
 from sparring.backbones.convolution import use_fast_convolutions
+from sparring.backbones.taps import Answer
 from sparring.devices import move
 from sparring.errors import SparringError
-from sparring.resolver import Backbone, resolve
+from sparring.model import Model
+from sparring.resolver import is_public, open_model, own_copy, reference_of, resolve
+from sparring.storage.saved import Saved
 
 
 class _Logits(nn.Module):
@@ -40,6 +44,8 @@ class Teacher:
     """
 
     def __init__(self, network: nn.Module, example: Tensor) -> None:
+        self.teaches_features = False
+        """Whether the student learns what its last layer reads, in place of what that gives."""
         self.network, self._example = _Logits(network).float().cpu().eval().requires_grad_(False), example
         for layer in network.modules():
             if isinstance(layer, nn.RNNBase):
@@ -50,10 +56,7 @@ class Teacher:
         self.network.needs_two = not self._runs(example[:1])
         self.operations = operations(self.network, example[:2])
         self.parameters = sum(parameter.numel() for parameter in network.parameters())
-        self.fingerprint = 0
-        for tensor in network.state_dict().values():
-            if isinstance(tensor, Tensor) and not tensor.is_quantized:
-                self.fingerprint = zlib.crc32(tensor.contiguous().numpy().tobytes(), self.fingerprint)
+        self.fingerprint = fingerprint_of(network)
         # A network that `view`s its maps cannot take channels-last ones, which the fast convolutions give too.
         self.network.to(memory_format=torch.channels_last)
         if self._runs(example):
@@ -86,6 +89,10 @@ class Teacher:
         except (RuntimeError, IndexError, ValueError):
             return False
 
+    def wanted_of(self, answer: Answer) -> Answer:
+        wanted = answer.features if self.teaches_features and answer.features is not None else answer.output
+        return answer._replace(output=wanted)
+
     def require_gradients(self) -> None:
         with torch.enable_grad(), warnings.catch_warnings(action="ignore"):
             if not self.network(self._example.clone().requires_grad_()).requires_grad:
@@ -97,13 +104,55 @@ class Teacher:
             raise SparringError(f"The teacher does not run on {device}. Try --device cpu.")
 
 
-def open_again(stored: dict[str, Any], given: Any) -> Backbone:
+class OpenedTeacher(NamedTuple):
+    """A teacher's own copy of its network, and how to open it again."""
+
+    network: nn.Module
+    reference: str | None
+
+    @property
+    def model(self) -> Model | None:
+        """Unless it is the user's own module, which says nothing of itself."""
+        return self.network if isinstance(self.network, Model) else None
+
+
+def open_teacher(source: Any, classes: Sequence[str] = ()) -> OpenedTeacher:
+    """`classes` rename those of a model."""
+    network = resolve(source)
+    if isinstance(network, Saved):
+        network = open_model(network)
+    if source is network or not isinstance(network, Model):
+        network = own_copy(network)
+    if isinstance(network, Model):
+        if network.spec.kind == "text" and not is_public(network):
+            raise SparringError("A teacher of text is hf:NAME. This model is small already.")
+        network.head, network.views = nn.Sequential(), nn.Sequential()  # only its own training ran them
+        if classes and network.task.predicts:
+            network.task.names = checked_names(classes, len(network.classes))
+            network.architecture = replace(network.architecture, classes=network.task.names)
+    return OpenedTeacher(network, reference_of(source))
+
+
+def checked_names(classes: Sequence[str], width: int) -> list[Any]:
+    if len(classes) != width:
+        raise SparringError(f"--classes gives {len(classes)} names, but the teacher has {width} classes.")
+    return list(classes)
+
+
+def open_again(stored: dict[str, Any], given: Any) -> OpenedTeacher:
     if given is None and stored["reference"] is None:
         raise SparringError("This run's teacher was in memory. In Python, pass it again as teacher=.")
-    return resolve(stored["reference"] if given is None else given)
+    return open_teacher(stored["reference"] if given is None else given)
 
 
-def check_unchanged(teacher: Teacher, stored: dict[str, Any]) -> Teacher:
-    if teacher.fingerprint != stored["fingerprint"]:
+def fingerprint_of(network: nn.Module) -> int:
+    fingerprint = 0
+    for tensor in network.state_dict().values():
+        if isinstance(tensor, Tensor) and not tensor.is_quantized:
+            fingerprint = zlib.crc32(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data, fingerprint)
+    return fingerprint
+
+
+def check_unchanged(fingerprint: int, stored: dict[str, Any]) -> None:
+    if fingerprint != stored["fingerprint"]:
         raise SparringError("The teacher has changed since this run began. Restore it, or start a new run.")
-    return teacher

@@ -1,8 +1,6 @@
-"""Opening what a verb is given as MODEL, and making new encoders."""
+"""What a verb is given as MODEL, with the data that it reads."""
 
-import copy
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -10,57 +8,59 @@ import torch
 from torch import nn
 
 from sparring.backbones.encoder import ModuleEncoder
-from sparring.data import Samples
+from sparring.data import InputSpec, Samples
 from sparring.errors import SparringError
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Architecture, Model
-from sparring.reading import Data, Location, as_path, read
+from sparring.reading import Data, Location, read
+from sparring.resolver.own_size import read_at_own_size
+from sparring.resolver.sources import own_copy, resolve
 from sparring.settings import Reading
-from sparring.storage.saved import Saved, open_saved
+from sparring.storage.saved import Saved
 
 ModelLike = Location | nn.Module
 
 _VALUES_TO_START_FROM = 2**20
-_CLASSES = {
-    "encoder": "model:Model",
-    "autoencoder": "text.models:Autoencoder",
-    "text gan": "text.models:TextGan",
-    "lewis agents": "text.games.lewis:LewisAgents",
-    "translators": "text.games.translation:Translators",
-    "own agents": "text.games.own:OwnAgents",
-}
 
 
-def load(folder: Location, encoder: nn.Module | None = None) -> Any:
-    """Open a model or run folder. A model trained on your own `encoder` needs one like it to fill."""
-
-    def build(stored: dict[str, Any]) -> Saved:
-        return resolve_name(f"sparring.{_CLASSES[stored['kind']]}").described(stored, encoder)
-
-    return open_saved(as_path(folder), build)
-
-
-def open_model(model: Any) -> Model:
-    opened = model if isinstance(model, nn.Module) else load(model)
+def open_model(model: Any, side: int | None = None) -> Model:
+    opened = resolve(model, side)
     if isinstance(opened, Model):
         return opened
     if isinstance(opened, Saved):
         raise SparringError(
             f"This needs a model with an encoder, not one of the kind '{opened.description()['kind']}'."
         )
-    raise SparringError("This needs a Sparring model or its folder, not a plain torch module.")
+    raise SparringError("This needs a Sparring model, its folder, hf:NAME or timm:NAME, not a plain torch module.")
 
 
 def model_and_samples(model: ModelLike, data: Data, options: Reading) -> tuple[Model, Samples]:
     """A plain `torch` module is taken as an encoder, and gets the samples unstandardised."""
-    if isinstance(model, Model) or not isinstance(model, nn.Module):
-        opened = open_model(model)
-        return opened, read(data, options, opened.spec)
-    samples = read(data, options)
-    channels = samples.spec.shape[0]
-    spec = replace(samples.spec, mean=(0.0,) * channels, std=(1.0,) * channels)
-    encoder = ModuleEncoder(copy.deepcopy(model), spec.shape)
-    return Model(spec, Architecture({"family": "custom"}), encoder), samples
+    network = resolve(model, options.size)
+    if isinstance(network, Saved):
+        opened = open_model(network)
+        samples = read(data, options, opened.spec)
+        return (with_spec(opened, samples.spec) if is_open(opened.spec) else opened), samples
+    samples = read_at_own_size(data, options)
+    return around_module(own_copy(network), samples.spec), samples
+
+
+def is_open(spec: InputSpec) -> bool:
+    """Whether the data decides how long a window is, as for a public audio model."""
+    return spec.kind == "audio" and spec.fft is None and spec.stride is None
+
+
+def with_spec(model: Model, spec: InputSpec) -> Model:
+    """A model with the same layers, for an encoder that takes input of many sizes."""
+    changed = Model(spec, model.architecture, model.encoder)
+    changed.classifier, changed.info = model.classifier, dict(model.info)
+    return changed.train(model.training)
+
+
+def around_module(network: nn.Module, spec: InputSpec) -> Model:
+    channels = spec.shape[0]
+    unstandardised = replace(spec, mean=(0.0,) * channels, std=(1.0,) * channels)
+    return Model(unstandardised, Architecture({"family": "custom"}), ModuleEncoder(network, spec.shape))
 
 
 @torch.no_grad()

@@ -29,6 +29,8 @@ def describe_encoder(name: str, spec: InputSpec, mirrored: bool = False) -> dict
         return {"family": "wide_resnet", "depth": int(wide[1]), "width": int(wide[2])}
     if name.startswith("timm:"):
         return {"family": "timm", "name": name.removeprefix("timm:")}
+    if name.startswith("hf:"):
+        raise SparringError(f"A Hugging Face network comes with its weights: use --init {name}.")
     raise SparringError(
         f"Unknown encoder '{name}'. "
         "Choose small, resnet18, resnet50, lenet5, lenet5-half, wrn-DEPTH-WIDTH or timm:NAME."
@@ -40,6 +42,4 @@ def new_encoder(
 ) -> tuple[dict[str, Any], Encoder]:
     """The description that a model file holds, and the network."""
     description = describe_encoder(source, spec, mirrored) if isinstance(source, str) else {"family": "custom"}
-    if pretrained and description["family"] != "timm":
-        raise SparringError("--pretrained needs --encoder timm:NAME.")
     return description, build_encoder(description, spec.shape, None if isinstance(source, str) else source, pretrained)

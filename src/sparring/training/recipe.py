@@ -8,15 +8,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
+from sparring import distributed
 from sparring.backbones.encoder import Encoder
 from sparring.data import InputSpec, Samples
+from sparring.data.draws import seeded_rows
 from sparring.devices import seeded
 from sparring.errors import SparringError
+from sparring.inference import evaluating, outputs_of
 from sparring.modalities import modality_of
 from sparring.model import Model
 from sparring.options import TrainOptions
-from sparring.reading import Data, Location, read
-from sparring.resolver import initialise, new_encoder, open_model
+from sparring.reading import Data, Location
+from sparring.resolver import initialise, is_public, new_encoder, record_start, start_and_samples
 from sparring.training.batches import Batches
 from sparring.training.jobs import Job, Resumption
 from sparring.training.method import Method
@@ -25,6 +28,7 @@ from sparring.training.runs import claimed, start
 from sparring.training.sources import read_unchanged, remembered
 
 BATCH_SIZE = 64
+_LABELS_FOR_A_HEAD = 400
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,7 @@ def starting_point(
     spec: InputSpec, options: TrainOptions, parent: Model | None, usual: str = "small", mirrored: bool = False
 ) -> StartingPoint:
     if parent is None:
-        return StartingPoint(*new_encoder(options.encoder or usual, spec, mirrored, options.pretrained))
-    if options.encoder is not None or options.pretrained:
-        raise SparringError("--init brings its own encoder, so leave out --encoder and --pretrained.")
+        return StartingPoint(*new_encoder(options.encoder or usual, spec, mirrored))
     return StartingPoint(parent.architecture.encoder, copy.deepcopy(parent.encoder))
 
 
@@ -82,10 +84,24 @@ def optimisation_for(spec: InputSpec, encoder: dict[str, Any], options: TrainOpt
     gentleness = 10 if options.init or options.pretrained else 1
     if encoder["family"] in ("lenet", "wide_resnet"):
         return Optimisation("muon", options.rate_or(0.01 / gentleness), weight_decay=0.05)
+    if encoder["family"] == "hf":
+        return Optimisation("adamw", options.rate_or(5e-5), weight_decay=0.05)
     if encoder["family"] != "small":
         return Optimisation("adamw", options.rate_or(1e-3 / gentleness), weight_decay=0.05)
     usual = modality_of(spec).defaults
     return Optimisation("muon", options.rate_or(usual.learning_rate / gentleness), usual.weight_decay)
+
+
+def _fit_head(model: Model, samples: Samples, device: torch.device) -> None:
+    """At the gentle rate that published weights need, a random head would learn slowly, and undo them meanwhile."""
+    assert model.classifier is not None
+    targets = model.task.targets(samples)
+    items = np.flatnonzero(model.task.learnable(targets))
+    items = np.sort(items[seeded_rows(len(items), _LABELS_FOR_A_HEAD)])
+    with evaluating(model, device):
+        features = outputs_of(lambda x: model.read_out(model.standardise(x)), samples, device, items)
+    weight, bias = model.task.fit(features, targets[items])
+    model.classifier.load_state_dict({"weight": weight, "bias": bias.clamp(min=-100)})
 
 
 def run_recipe(
@@ -99,14 +115,18 @@ def run_recipe(
 ) -> Model:
     """`plan` is given the data and the model of `--init`."""
     with claimed(out, options, data) as (device, folder):
-        parent = None if options.init is None else open_model(options.init)
-        samples = read(data, options, None if parent is None else parent.spec, paper)
-        if samples.texts:
+        parent, samples = start_and_samples(data, options, paper)
+        samples = samples.for_fitting()
+        if samples.texts and parent is None:
             raise SparringError("The data is text. Use `distill hf:NAME` for a classifier, or `text autoencoder`.")
         with seeded(torch.device("cpu"), options.seed):
             model, recipe = plan(samples, parent)
         job = recipe.job(model, samples, options.seed)
         if parent is None:
             initialise(model, samples, options.seed)
+        else:
+            record_start(model, parent, folder.path if folder and not distributed.rank() else None)
+            if is_public(parent) and model.task.predicts:
+                _fit_head(model, samples, device)
         job.config = {"job": name, "data": remembered(data, options, samples, model.task), "recipe": asdict(recipe)}
         return start(job, options, started, device, folder)

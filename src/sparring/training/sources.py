@@ -44,9 +44,10 @@ def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, t
     return samples
 
 
-def read_if_kept(source: dict[str, Any] | None, spec: InputSpec) -> Samples | None:
+def read_if_kept(source: dict[str, Any] | None, spec: InputSpec, task: Task = FEATURES) -> Samples | None:
     """For data that a run can finish without."""
-    return read_again(source, None, spec) if source and source["path"] and as_path(source["path"]).exists() else None
+    kept = source and source["path"] and as_path(source["path"]).exists()
+    return read_again(source, None, spec, task=task) if source and kept else None
 
 
 def _fingerprint(samples: Samples, task: Task) -> str:

@@ -5,10 +5,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torch.optim import Optimizer
 
-from sparring.backbones.hub_text import HubText
+from sparring.distillation.text.hub_teacher import TextTeacher
 from sparring.training.method import Batch, Method, Update
 
 # The usual rate of 5e-5 for BERT, raised in proportion for narrower networks.
@@ -16,12 +15,12 @@ _RATE_TIMES_WIDTH, _HEAD_RATE = 5e-5 * 768, 2e-3
 
 
 class FineTuning(Method):
-    targets: Tensor
+    wanted: Tensor
 
-    def __init__(self, teacher: HubText, targets: Tensor) -> None:
+    def __init__(self, teacher: TextTeacher, wanted: Tensor) -> None:
         super().__init__()
         self.teacher = teacher
-        self.register_buffer("targets", targets, persistent=False)
+        self.register_buffer("wanted", wanted, persistent=False)
 
     def optimisers(self) -> dict[str, Optimizer]:
         network = self.teacher.network
@@ -38,4 +37,4 @@ class FineTuning(Method):
         return min(0.05 + 10 * fraction, 1 - fraction)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        yield Update(F.cross_entropy(self.teacher(batch.x), self.targets[batch.rows]), clip=1.0)
+        yield Update(self.teacher.task.loss(self.teacher(batch.x), self.wanted[batch.rows]), clip=1.0)

@@ -1,37 +1,42 @@
 """`distill` for a teacher that reads text."""
 
+import logging
 import math
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
 
-from sparring.backbones.hub_text import HubText
 from sparring.data import Samples
 from sparring.data.draws import seeded_rows
-from sparring.data.text.tokens import Ragged, text_spec
+from sparring.data.text.tokens import Ragged
 from sparring.devices import seeded
-from sparring.distillation.figures import TeacherComparison
+from sparring.distillation.figures import Closing, measured
+from sparring.distillation.inputs import spec_beside
+from sparring.distillation.labels import loss_names
 from sparring.distillation.method import StudentSettings
 from sparring.distillation.options import DistillOptions
-from sparring.distillation.students import student_model
-from sparring.distillation.teacher import Teacher, check_unchanged, open_again
-from sparring.distillation.text.student import describe_student, target_names, teacher_queue
-from sparring.distillation.text.teacher import fine_tune, name_classes, teacher_epochs
+from sparring.distillation.sources import Sources
+from sparring.distillation.students import new_student
+from sparring.distillation.teacher import OpenedTeacher, Teacher, check_unchanged, open_again
+from sparring.distillation.text.hub_teacher import TextTeacher
+from sparring.distillation.text.queue import teacher_queue
+from sparring.distillation.text.teacher import fine_tune, take_labels, teacher_epochs
 from sparring.distillation.text.transfer import ASKED_AT_A_TIME, Targets, TextTransfer
-from sparring.errors import SparringError
 from sparring.model import Model
-from sparring.reading import Data, as_path, read, without_labels
-from sparring.resolver import Backbone
+from sparring.reading import as_path
 from sparring.storage.files import replacing
 from sparring.storage.run_folder import RunFolder
-from sparring.tasks.task import FEATURES
+from sparring.supervised.digests import digests_of
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation
-from sparring.training.sources import read_if_kept, read_unchanged, remembered
+from sparring.training.sources import read_again, read_if_kept, read_unchanged
+
+logger = logging.getLogger("sparring")
 
 _BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 128, 0.02, 30, (500, 10_000)
 # The teacher is asked about no more texts than the student can see this many times.
@@ -41,34 +46,30 @@ _MOST_SEEN_IN_A_MINUTE = 500_000, 5_000_000
 
 
 def plan(
-    opened: Backbone,
-    sources: dict[str, Data | None],
+    opened: OpenedTeacher,
+    sources: Sources,
     options: DistillOptions,
     started: float,
     device: torch.device,
     folder: RunFolder | None,
 ) -> Job[Model]:
-    """`sources` holds `data`, `labelled` and `test`."""
-    network = opened.network
-    assert isinstance(network, HubText)
+    model = opened.model
+    assert model is not None and sources.data is not None
     options.refuse("start", "input_shape", unless="a teacher of images, audio or sensors")
-    if sources["data"] is None:
-        raise SparringError("A text teacher needs --data: unlabelled text like that which the student will read.")
-    spec = text_spec(network.tokenizer, min(options.max_tokens, network.most_tokens), network.pad)
-    readings = {"data": without_labels(options), "labelled": options, "test": options}
-    found = {name: None if each is None else read(each, readings[name], spec) for name, each in sources.items()}
-    data, labelled = found["data"], found["labelled"]
-    assert data is not None
-    description = describe_student(options.student, spec)
+    network, spec = TextTeacher(model), spec_beside(model, sources.data, options)
+    data, labelled = sources.data.read(spec), sources.labelled and sources.labelled.read(spec)
     with seeded(torch.device("cpu"), options.seed):
-        new_head = name_classes(network, labelled, options)
-        student = student_model(spec, description, network.classes, network.width)
-    names = target_names(options, student.task.predicts, labelled is not None)
-    if found["test"] and student.task.predicts and found["test"].table()["label"].notna().any():
-        student.task.targets(found["test"], required=True)  # refused now, not after the fine-tuning
+        new_head = labelled is not None and take_labels(network, labelled, device)
+        student = new_student(options, spec, model, network.task, model.output_width)
+    test = sources.test and sources.test.read(spec, student.task)
+    names = tuple(loss_names(options, student.task, labelled is not None))
+    if test and student.task.predicts and test.table()["label"].notna().any():
+        student.task.targets(test, required=True)  # refused now, not after the fine-tuning
     epochs = teacher_epochs(options, new_head, labelled is not None)
     if labelled and epochs:
         fine_tune(network, labelled, epochs, options, started, device)
+    if labelled:
+        student.seen.add(digests_of(labelled, np.flatnonzero(labelled.table()["label"].notna())), by_encoder=True)
     teacher, tuned = Teacher(network, student.made_up(3)), bool(new_head or epochs)
     size = options.batch_size or _BATCH_SIZE
     settings = StudentSettings(size, Optimisation("muon", options.rate_or(_RATE)), 1, inner=False)
@@ -78,93 +79,102 @@ def plan(
     seen = options.minutes * _MOST_SEEN_IN_A_MINUTE[device.type == "cuda"] if options.minutes else planned * size
     most_real = math.ceil(seen if options.epochs else seen / _VISITS_TO_A_REAL_TEXT)
     most_made = int(seen / _VISITS_TO_A_MADE_TEXT)
-    texts = [] if names == ("labels",) else [ids for each in (labelled, data) if each for ids in _ids(each, most_real)]
+    asked = [] if names == ("labels",) else [each for each in (labelled, data) if each]
+    texts = [ids for each in asked for ids in _ids(each, seeded_rows(len(each), most_real))]
     queue = teacher_queue(texts, spec, most_made, options.seed) if texts else Ragged.of([])
     targets = Targets(names, options.schedule == "stages", bool(options.minutes))
-    job = _job(
-        student, teacher, settings, targets, queue, labelled, found["test"], Steps(options.seed, per_epoch), device
-    )
+    closing = _closing(student, teacher, None if tuned else model, data, test, targets, device, options.max_kilobytes)
+    job = _job(teacher, settings, targets, queue, labelled, closing, Steps(options.seed, per_epoch))
     job.default_steps, job.extra_steps = steps, math.ceil(len(queue.lengths) / ASKED_AT_A_TIME)
     student.info |= {"method": "text transfer", "teacher_fine_tuned": bool(epochs)}
     job.config = {
         "job": "distill text",
         "teacher": {"reference": opened.reference, "fingerprint": teacher.fingerprint, "tuned": tuned},
         "new_head": new_head,
-        **{
-            name: each
-            and remembered(sources[name], readings[name], each, student.task if name == "labelled" else FEATURES)
-            for name, each in found.items()
-        },
+        "own_pooling": True,
+        "data": sources.data.remembered(data),
+        "labelled": sources.labelled and labelled and sources.labelled.remembered(labelled, student.task),
+        "test": sources.test and test and sources.test.remembered(test),
+        "max_kilobytes": options.max_kilobytes,
         "recipe": {"settings": asdict(settings), "targets": asdict(targets), "per_epoch": per_epoch},
     }
     if folder and tuned:
-        with replacing(folder.working_weights) as partial:
-            safetensors.torch.save_model(network, str(partial))
+        with replacing(folder.working_weights) as unfinished:
+            safetensors.torch.save_model(network, str(unfinished))
     return job
 
 
 def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Job[Model]:
-    network, recipe = open_again(config["teacher"], resumption.teacher).network, config["recipe"]
-    assert isinstance(network, HubText)
-    if config["new_head"]:
-        network.give_head(student.classes)
-    if config["teacher"]["tuned"]:
+    model, recipe = open_again(config["teacher"], resumption.teacher).model, config["recipe"]
+    assert model is not None
+    network, tuned = TextTeacher(model), config["teacher"]["tuned"]
+    if config["new_head"] or not (config.get("own_pooling") or student.task.predicts):  # format 1 took the mean
+        network.give_head(student.task)
+    if tuned:
         safetensors.torch.load_model(network, resumption.folder.working_weights)
-    teacher = check_unchanged(Teacher(network, student.made_up(3)), config["teacher"])
-    labelled = config["labelled"]
+    teacher = Teacher(network, student.made_up(3))
+    check_unchanged(teacher.fingerprint, config["teacher"])
+    labelled, moved = config["labelled"], resumption.data
     if labelled:
-        # The unlabelled text is in the checkpoint, so `data` can only stand for labels that have gone.
+        # The unlabelled text is in the checkpoint, so `data` first stands for labels that have gone.
         in_place = labelled["path"] and as_path(labelled["path"]).exists()
-        labelled = read_unchanged(labelled, None if in_place else resumption.data, student.spec, student.task)
+        labelled = read_unchanged(labelled, None if in_place else moved, student.spec, student.task)
+        moved = moved if in_place else None
+    data = (
+        read_if_kept(config["data"], student.spec) if moved is None else read_again(config["data"], moved, student.spec)
+    )
+    if data is None and student.task.predicts:
+        logger.warning("The run's text is gone, so the student's `novelty` will be 1 - confidence.")
     stored = resumption.checkpoint["method"]
     queue = Ragged(*(stored[name].numpy() for name in Ragged._fields))
     targets = Targets(**{**recipe["targets"], "names": tuple(recipe["targets"]["names"])})
-    test, steps = read_if_kept(config["test"], student.spec), Steps(config["seed"], recipe["per_epoch"])
-    return _job(
-        student,
-        teacher,
-        StudentSettings.from_json(recipe["settings"]),
-        targets,
-        queue,
-        labelled,
-        test,
-        steps,
-        resumption.device,
-    )
+    test = read_if_kept(config["test"], student.spec, student.task)
+    followed, limit = None if tuned else model, config.get("max_kilobytes")
+    closing = _closing(student, teacher, followed, data, test, targets, resumption.device, limit)
+    settings, steps = StudentSettings.from_json(recipe["settings"]), Steps(config["seed"], recipe["per_epoch"])
+    return _job(teacher, settings, targets, queue, labelled, closing, steps)
+
+
+def _closing(
+    student: Model,
+    teacher: Teacher,
+    followed: Model | None,
+    data: Samples | None,
+    test: Samples | None,
+    targets: Targets,
+    device: torch.device,
+    max_kilobytes: float | None,
+) -> Closing:
+    """`followed` is the teacher as it was opened, unless it has been tuned since."""
+    figures, scored = partial(measured, teacher, student, test, device), targets.names != ("labels",)
+    return Closing(student, followed or teacher.network, figures, data, test, device, max_kilobytes, scored)
 
 
 def _job(
-    student: Model,
     teacher: Teacher,
     settings: StudentSettings,
     targets: Targets,
     queue: Ragged,
     labelled: Samples | None,
-    test: Samples | None,
+    closing: Closing,
     steps: Steps,
-    device: torch.device,
 ) -> Job[Model]:
-    known = None
+    student, known = closing.student, None
     if labelled is not None:
-        classes = student.task.targets(labelled)
-        known = (
-            Ragged.of(text for text, index in zip(_ids(labelled, len(labelled)), classes, strict=True) if index >= 0),
-            classes[classes >= 0],
-        )
-    comparison = TeacherComparison(student, teacher, test, device, trained=targets.names != ("labels",))
+        rows = np.flatnonzero(student.task.learnable(labels := student.task.targets(labelled)))
+        known = Ragged.of(_ids(labelled, rows)), student.task.wanted(labels[rows])
     return Job(
         student,
         lambda: TextTransfer(student, teacher, settings, targets, queue, known),
         steps,
         0,
-        final_figures=comparison.figures,
-        figures_seconds=comparison.seconds(),
+        final_figures=closing.figures,
+        figures_seconds=closing.seconds(teacher),
     )
 
 
-def _ids(samples: Samples, most: int) -> list[list[int]]:
-    """The tokens of each text, or of a seeded draw of the `most` that are needed."""
-    parts = np.array_split(rows := seeded_rows(len(samples), most), len(rows) // 1000 + 1)
+def _ids(samples: Samples, rows: np.ndarray) -> list[list[int]]:
+    parts = np.array_split(rows, len(rows) // 1000 + 1)
     padded = (ids for part in parts for ids in samples.batch(part).tolist())
     assert samples.lengths is not None
     return [ids[:length] for ids, length in zip(padded, samples.lengths[rows].tolist(), strict=True)]

@@ -1,50 +1,43 @@
 """Fitting a text teacher to a few labels."""
 
-import logging
 import math
 import time
 
 import numpy as np
-import pandas as pd
 import torch
 
-from sparring.backbones.hub_text import HubText
 from sparring.data import Samples
-from sparring.data.notes import some
+from sparring.distillation.labels import task_of_labels
 from sparring.distillation.options import DistillOptions
 from sparring.distillation.text.fine_tuning import FineTuning
+from sparring.distillation.text.hub_teacher import TextTeacher
 from sparring.errors import SparringError
-from sparring.tasks.classes import Classes
-from sparring.tasks.labels import UNKNOWN_CLASS, classes_of
+from sparring.inference import evaluating, outputs_of
+from sparring.tasks.choices import Choices
+from sparring.tasks.labels import require_labels
 from sparring.training.batches import LengthSortedBatches
 from sparring.training.loop import Trainer
 from sparring.training.run_clock import Clock
 
-logger = logging.getLogger("sparring")
-
 _BATCH_SIZE, _EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
+_MOST_ASKED_FIRST, _SURENESS_AT_FIRST = 2000, 0.1
 
 
-def name_classes(network: HubText, labelled: Samples | None, options: DistillOptions) -> bool:
-    """Returns whether the labels are new to the teacher, which then gets a new head."""
-    if options.classes:
-        if len(set(options.classes)) != len(network.classes):
-            raise SparringError(f"--classes needs {len(network.classes)} different names for this teacher.")
-        network.classes = list(options.classes)
-    if labelled is None:
-        return False
-    labels = labelled.table()["label"]
-    targets = Classes(network.classes).targets(labelled, required=bool(options.classes))
-    unnamed = network.classes == list(range(len(network.classes))) and not pd.api.types.is_numeric_dtype(labels)
-    if (targets >= 0).any() and not (targets == UNKNOWN_CLASS).any():
-        network.classes = (
-            classes_of(labels) if unnamed and labels.nunique() == len(network.classes) else network.classes
-        )
-        return False
-    if network.classes:
-        logger.warning("The labels are not the teacher's (%s), so it gets a new head.", some(network.classes, 5))
-    network.give_head(classes_of(labels))
-    return True
+def take_labels(teacher: TextTeacher, labelled: Samples, device: torch.device) -> bool:
+    """Returns whether the labels are new to the teacher. It then gets a head that is fitted to its frozen features."""
+    require_labels(labelled.table()["label"])
+    some = labelled.at_most(_MOST_ASKED_FIRST, np.flatnonzero(labelled.table()["label"].notna()))
+    with evaluating(teacher, device):
+        teacher.task, new_head = task_of_labels(teacher.task, labelled, some, lambda: outputs_of(teacher, some, device))
+    if new_head:
+        teacher.give_head(task := teacher.task)
+        known = np.flatnonzero(task.learnable(targets := task.targets(some)))
+        with evaluating(teacher, device):
+            weight, bias = task.fit(outputs_of(teacher.features, some, device, known), targets[known])
+        # A head that is sure of every label already would leave the fine-tuning nothing to learn from.
+        share = _SURENESS_AT_FIRST if isinstance(task, Choices) else 1
+        teacher.head.load_state_dict({"weight": share * weight, "bias": share * bias.clamp(min=-100)})
+    return new_head
 
 
 def teacher_epochs(options: DistillOptions, new_head: bool, has_labels: bool) -> float:
@@ -58,15 +51,16 @@ def teacher_epochs(options: DistillOptions, new_head: bool, has_labels: bool) ->
 
 
 def fine_tune(
-    network: HubText,
+    teacher: TextTeacher,
     labelled: Samples,
     epochs: float,
     options: DistillOptions,
     started: float,
     device: torch.device,
 ) -> None:
-    targets = Classes(network.classes).targets(labelled)
-    batches = LengthSortedBatches(labelled, _BATCH_SIZE, options.seed, np.flatnonzero(targets >= 0))
+    targets = teacher.task.targets(labelled)
+    batches = LengthSortedBatches(labelled, _BATCH_SIZE, options.seed, np.flatnonzero(teacher.task.learnable(targets)))
     seconds = options.minutes and max(60 * options.minutes * _MOST_TIME_TUNING - (time.monotonic() - started), 2)
     clock = Clock(math.ceil(epochs * batches.per_epoch), seconds)
-    Trainer(FineTuning(network, torch.from_numpy(targets)), batches, clock, device).run("Fine-tuning the teacher")
+    method = FineTuning(teacher, torch.from_numpy(teacher.task.wanted(targets)))
+    Trainer(method, batches, clock, device).run("Fine-tuning the teacher")

@@ -15,16 +15,18 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from sparring.backbones.bilstm import BiLSTM
-from sparring.backbones.hub_text import HubText
 from sparring.data.draws import seeded_rows
 from sparring.data.text.tokens import Ragged, marks_of
 from sparring.distillation.losses import log_odds
 from sparring.distillation.method import DistillationMethod, StudentSettings
 from sparring.distillation.teacher import Teacher
 from sparring.distillation.text.derived_tokens import DerivedTokens
+from sparring.distillation.text.hub_teacher import TextTeacher
 from sparring.distillation.text.token_states import TokenStates
 from sparring.losses.matching import unexplained
 from sparring.model import Model
+from sparring.tasks.classes import Classes
+from sparring.tasks.number import Number
 from sparring.training.method import Batch, Update
 from sparring.training.muon import Muon
 
@@ -50,7 +52,7 @@ class Targets:
 
 
 class TextTransfer(DistillationMethod):
-    """`labelled` holds texts and their class indices."""
+    """`labelled` holds texts and their labels, as the task's loss takes them."""
 
     shown_samples = 0
     answers: Tensor
@@ -77,7 +79,9 @@ class TextTransfer(DistillationMethod):
         self.derived = DerivedTokens(self._source.token_table, self._reader.tokens.embedding_dim)
         for name, values in queue._asdict().items():  # for a resumed run, which may not have the text
             self.register_buffer(name, torch.from_numpy(values))
-        self.register_buffer("answers", torch.zeros(len(queue.lengths), teacher.width).half())
+        # Quantities come in their own units, which half precision may not hold.
+        precision = torch.float32 if isinstance(student.task, Number) else torch.float16
+        self.register_buffer("answers", torch.zeros(len(queue.lengths), teacher.width, dtype=precision))
         self.register_buffer("features", torch.zeros(len(queue.lengths), kept).half())
         self.register_buffer("projection", F.normalize(torch.randn(last.in_features if last else 0, kept), dim=0))
         self.register_buffer("asked", torch.tensor(0))
@@ -89,8 +93,8 @@ class TextTransfer(DistillationMethod):
         return next(module for module in self.student.modules() if isinstance(module, BiLSTM))
 
     @cached_property
-    def _source(self) -> HubText:
-        return next(module for module in self.teacher.network.modules() if isinstance(module, HubText))
+    def _source(self) -> TextTeacher:
+        return next(module for module in self.teacher.network.modules() if isinstance(module, TextTeacher))
 
     def settle(self) -> None:
         self.derived.write_to(self._reader.tokens)
@@ -135,10 +139,10 @@ class TextTransfer(DistillationMethod):
         with self._reader.tokens.register_forward_hook(lambda _, inputs, stale: self.derived(*inputs)):
             losses = self._teacher_losses(names) if set(names) - {"labels"} else {}
             if self.labelled and "labels" in names:
-                texts, classes = self.labelled
-                rows = torch.randint(len(classes), (self.settings.batch_size // (4 if losses else 2),)).numpy()
+                texts, wanted = self.labelled
+                rows = torch.randint(len(wanted), (self.settings.batch_size // (4 if losses else 2),)).numpy()
                 logits = self.student(self._texts(texts, rows))
-                losses["labels"] = F.cross_entropy(logits, torch.from_numpy(classes[rows]).to(logits.device))
+                losses["labels"] = self.student.task.loss(logits, torch.from_numpy(wanted[rows]).to(logits.device))
         yield Update(torch.stack([_WEIGHTS[name] * loss for name, loss in losses.items()]).sum(), parts, clip=1.0)
 
     @torch.no_grad()
@@ -151,7 +155,7 @@ class TextTransfer(DistillationMethod):
         rows = np.arange(asked, min(asked + ASKED_AT_A_TIME, len(self.queue.lengths)))
         with self._source.watched() as layers:
             answer = self.ask(x := self._texts(self.queue, rows))
-        self.answers[rows] = answer.output.half()
+        self.answers[rows] = answer.output.to(self.answers.dtype)
         if len(self.states.kept):
             self.states.keep(layers, *self._words(rows, x))
         if self.features.shape[1]:
@@ -198,6 +202,8 @@ class TextTransfer(DistillationMethod):
                 losses["features"] += unexplained(self.translator(guess.features), self.features[rows].float())
         if "hard" in names:
             losses["hard"] = F.cross_entropy(guess.output, answers.argmax(1))
-        if "logits" in names:
+        if "logits" in names and isinstance(self.student.task, Classes):
             losses["logits"] = F.mse_loss(log_odds(guess.output), log_odds(answers)) / self._spread
+        elif "logits" in names:
+            losses["logits"] = self.student.task.imitation_loss(guess.output, answers, 1, True)
         return losses
