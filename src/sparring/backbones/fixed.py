@@ -150,7 +150,7 @@ class Spectrum(Fixed):
 def statistics(x: Tensor) -> Tensor:
     """The mean, log variance, highest and lowest value of each row of `x`."""
     mean = x.mean(2, keepdim=True)
-    return torch.cat([mean[..., 0], log_power((x - mean).square().mean(2)), x.amax(2), x.amin(2)], 1)
+    return torch.cat([mean.flatten(1), log_power((x - mean).square().mean(2)), x.amax(2), x.amin(2)], 1)
 
 
 class Amplitude(Fixed):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from sparring.data.sensors.front_end import window_of
 from sparring.data.sensors.spectrograms import spectrograms
 from sparring.modalities.image import Images
-from sparring.modalities.modality import MOST_MIXED_CHANNELS, NUISANCES, STANDARDISE, Defaults, Published
+from sparring.modalities.modality import MOST_MIXED_CHANNELS, STANDARDISE, Defaults, Published
 from sparring.modalities.parts import Channels
 from sparring.modalities.signal import Signal
 from sparring.views.pipeline import Stage, stage
@@ -62,7 +62,7 @@ class Series(Signal):
         extra = max(round(math.log2(length / 128)), 0)
         # Long series are first shortened, so that the last layer sees as much of them and a step costs no more.
         layers = [[32, 9, 2, 2]] * (extra >= 2) + [[32, 5, 4]] * (extra // 2 - 1) + [[32, 5, 2]] * (extra % 2)
-        layers += [[32, 5, 2], [64, 5, 2], [128, 3, 1]]
+        layers += [[32, 5, 2], [64, 5, 1, 2], [128, 3, 1]]
         size = {"channels": channels, "length": length}
         return {
             "channels": channels,
@@ -76,7 +76,7 @@ class Series(Signal):
                 ["spectrum", size],
                 ["amplitude", {"channels": channels, "waves": 128}],
             ],
-            "nuisances": NUISANCES,
+            "nuisances": 24,
         }
 
     def _crop(self) -> Stage:
@@ -99,6 +99,9 @@ class Series(Signal):
             stage("jitter", strength=0.5, most=1.0),
             stage("gap", strength=0.0, most=0.4),
         ]
+
+    def levels(self, **size: Any) -> Stage:
+        return super().levels(**size, knots=1 if self.spec.paper else 4)
 
     def expert_views(self) -> list[Stage]:
         return [STANDARDISE, self._crop(), *self.named_views("scaling", "time-mask", "jitter")]
