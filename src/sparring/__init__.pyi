@@ -5,6 +5,7 @@ from .analysis.similarity import cka as cka
 from .analysis.spectrum import spectrum as spectrum
 from .api.check import check as check
 from .api.demo import demo as demo
+from .api.predict import predict as predict
 from .api.report import report as report
 from .api.resume import resume as resume
 from .augmenting.model import classmates as classmates
@@ -23,7 +24,6 @@ from .pretraining.pretrain import pretrain as pretrain
 from .reporting.compare import compare as compare
 from .resolver import load as load
 from .supervised.evaluate import evaluate as evaluate
-from .supervised.predict import predict as predict
 from .supervised.probe import probe as probe
 from .supervised.train import train as train
 from .views.levels import LevelViewmaker as LevelViewmaker

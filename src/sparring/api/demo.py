@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
+from sparring.api.predict import predict
 from sparring.api.report import report
 from sparring.embedding import embed
 from sparring.pretraining.pretrain import pretrain
 from sparring.reading import Location, as_path
 from sparring.storage.guards import check_folder
 from sparring.supervised.evaluate import evaluate
-from sparring.supervised.predict import predict
 from sparring.supervised.probe import probe
 
 _LABELS_PER_CLASS = 3

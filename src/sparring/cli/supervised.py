@@ -8,7 +8,6 @@ import sparring
 from sparring.cli import wording
 from sparring.cli.base import FLAGS, Outcome, app
 from sparring.cli.wording import Figures
-from sparring.options import EmbedOptions
 from sparring.reporting.tables import Table
 from sparring.supervised import tables
 from sparring.supervised.options import EvaluateOptions, ProbeOptions, SupervisedOptions
@@ -42,16 +41,6 @@ def probe(
     return {**sparring.probe(models, Path(last), test, out, **vars(options)), "out": out}, probe_text
 
 
-@app.command(sort_key=7)
-def predict(
-    model: Path, data: Path, /, *, out: Path, options: Annotated[EmbedOptions, FLAGS] = EmbedOptions()
-) -> Outcome:
-    """Write a class and a confidence for each sample of DATA to OUT: a .csv or .parquet file."""
-    table = sparring.predict(model, data, out, **vars(options))
-    counts = {str(name): int(count) for name, count in table.get("class", table["unknown"]).value_counts().items()}
-    return {"out": out, "rows": len(table), "counts": counts}, _predict_text
-
-
 @app.command(sort_key=8)
 def evaluate(model: str, data: Path, /, *, options: Annotated[EvaluateOptions, FLAGS] = EvaluateOptions()) -> Outcome:
     """Score a model on the labelled samples of DATA that it was not fitted on."""
@@ -69,15 +58,14 @@ def probe_text(figures: Figures) -> str:
     return text + (f"\n\nSaved in {figures['out']}." if figures["out"] else "")
 
 
-def _predict_text(figures: Figures) -> str:
-    return f"Wrote {figures['rows']:,} predictions to {figures['out']}: {wording.counts(figures['counts'])}."
-
-
 def _evaluate_text(figures: Figures) -> str:
     sentences = [tables.headline(figures, f"on {figures['samples']:,} samples")]
     if figures["training_score"]:
         sentences.append("This is a training score: the model was fitted on these samples. New ones will do worse.")
     if figures["left_out"]:
         sentences.append(f"{figures['left_out']:,} samples that the model was fitted on are left out.")
+    if "event_f1" in figures:
+        events = f"{figures['events']:,} events found for {figures['labelled_events']:,} labelled"
+        sentences.append(f"Event F1 {figures['event_f1']:.2f}, and {figures['second_f1']:.2f} by second: {events}.")
     shown = tables.task_of(figures).tables(figures)
     return _paragraphs(sentences + tables.details(figures), *shown, tables.groups(figures))

@@ -1,114 +1,128 @@
 """Writing an ONNX file, and checking it against PyTorch."""
 
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from torch import Tensor, nn
 
+from sparring.analysis.latency import operations
+from sparring.data import Samples
 from sparring.devices import seeded
 from sparring.errors import SparringError
-from sparring.exporting.graph import metadata, whole_graph
-from sparring.exporting.lstm import traceable
-from sparring.extras import need
+from sparring.exporting import costs, integers
+from sparring.exporting.entrances import Entrance, entrance_for
+from sparring.exporting.folding import share_equal_weights, simplified
+from sparring.exporting.graph import assemble
+from sparring.exporting.tracing import BATCHES, ROWS, TOLERANCE, Function, Signature, gap, traced
 from sparring.model import Model
+from sparring.runtime.batches import batches_of, check_shape
+from sparring.runtime.decoding import decoder_for
+from sparring.runtime.network import OnnxNetwork
 from sparring.storage.files import replacing
 
-_OPSET = 18
-_TRACED_BATCH, _CHECKED_BATCHES = 3, (1, 2, 17)
-# As shares of the size of PyTorch's output.
-_TOLERANCE, _INT8_TOLERANCE = 1e-3, 0.1
-_FEWEST_QUANTISED = 256
+_CALIBRATED, _CHECKED = 256, 512
+_INT8_TOLERANCE = 0.1
+_LEAST_AGREEMENT = 95.0
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter logs and warns about its own insides."""
-    loggers = [logging.getLogger(name) for name in ("torch.onnx", "torch.export", "onnxscript", "onnx_ir")]
-    levels = [each.level for each in loggers]
-    try:
-        for each in loggers:
-            each.setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        for each, level in zip(loggers, levels, strict=True):
-            each.setLevel(level)
-
-
-def write_onnx(model: Model, path: Path, int8: bool) -> dict[str, Any]:
-    """`model` is on the CPU and ours to change. Nothing is written unless the check passes."""
-    onnx, runtime, _ = (need(name, "onnx") for name in ("onnx", "onnxruntime", "onnxscript"))
-    runtime.disable_telemetry_events()  # on Windows, or if it was imported earlier
-    graph = whole_graph(model).to(memory_format=torch.contiguous_format)
-    names = model.modality.input_name, model.task.output_name
-    with seeded(torch.device("cpu"), 0):
-        traced, *checked = map(model.modality.front_end_example, (_TRACED_BATCH, *_CHECKED_BATCHES))
-    free = dict(model.modality.free_axes)
-    try:
-        with _quietly(), torch.no_grad():
-            program = torch.onnx.export(
-                traceable(graph),
-                (traced,),
-                input_names=names[:1],
-                output_names=names[1:],
-                opset_version=_OPSET,
-                dynamic_shapes=(free,),
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        raise SparringError(f"ONNX cannot express this model: {str(error.__cause__ or error)[:300]}") from error
-    assert program is not None
-    proto = program.model_proto
-    _drop_origins(proto.graph)
+@torch.no_grad()
+def write_onnx(model: Model, path: Path, samples: Samples | None, int8: bool, standalone: bool) -> dict[str, Any]:
+    """`model` is on the CPU and ours to change. Nothing is written unless the checks pass."""
+    model.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    entrance = entrance_for(model.spec, model.modality.input_name, standalone)
+    front_end, examples = _front_end(model, entrance)
+    answers = Function(lambda owner, x: tuple(owner.answers(x).values()), model)  # type: ignore[operator]
+    floats = traced(answers, examples, Signature("input", model.answer_names, model.modality.free_axes | {0: ROWS}))
+    floats = simplified(floats)
+    calibration, checked = _batches(samples, model) if samples else ([], [x.numpy() for x in examples])
+    network = _in_eight_bits(floats, model, calibration) if int8 else floats
+    whole = assemble(model, entrance, front_end, network, standalone)
+    content = whole.SerializeToString()
+    figures = _compared(OnnxNetwork(content), model, checked, real=samples is not None)
+    _require_close(figures, int8)
+    window, running = examples[BATCHES.index(1)], network.SerializeToString()
+    figures |= {
+        "bytes": len(content),
+        "memory": costs.working_memory(running, window.numpy()),
+        "operations": round(operations(answers, window)),
+        "latency": costs.latency(running, window.numpy()),
+    }
     if int8:
-        _quantise_weights(proto.graph, {tuple(p.shape) for p in model.parameters()}, onnx)
-    onnx.helper.set_model_props(proto, metadata(model))
-    content = proto.SerializeToString()
-    session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    with torch.no_grad():
-        gap = max(_gap(session.run(None, {names[0]: x.numpy()})[0], graph(x).numpy()) for x in checked)
-    if not gap <= (_INT8_TOLERANCE if int8 else _TOLERANCE):
-        advice = " Try without --int8." if int8 else ""
-        raise SparringError(f"The export differs from PyTorch by {gap:.2%}, so it was not written.{advice}")
+        figures |= {"float_latency": costs.latency(floats.SerializeToString(), window.numpy())}
     with replacing(path) as partial:
         partial.write_bytes(content)
-    shape = [free.get(axis, size) for axis, size in enumerate(traced.shape)]
-    return {"input": names[0], "shape": shape, "output": names[1], "bytes": len(content), "difference": gap}
+    given, outputs = whole.graph.input[0], [value.name for value in whole.graph.output]
+    shape = [side.dim_param or side.dim_value for side in given.type.tensor_type.shape.dim]
+    return {"input": given.name, "shape": shape, "output": outputs[0], "outputs": outputs, **figures}
 
 
-def _gap(found: np.ndarray, expected: np.ndarray) -> float:
-    if found.shape != expected.shape:
-        return float("inf")
-    possible = expected > -1e8  # a probe rules out a class that it had no labels for, which must not hide the rest
-    return float(np.linalg.norm((found - expected)[possible]) / (np.linalg.norm(expected[possible]) + 1e-12))
+def _front_end(model: Model, entrance: Entrance) -> tuple[onnx.ModelProto | None, list[Tensor]]:
+    """Its graph, unless it does nothing, and examples of what it gives the network."""
+    module = model.modality.front_end()
+    with seeded(torch.device("cpu"), 0):
+        examples = list(map(model.modality.front_end_example, BATCHES))
+    if isinstance(module, nn.Identity):
+        return None, examples
+    signature = Signature("fitted", ["input"], {0: ROWS, 1: "length"} if entrance.cuts else {0: ROWS})
+    longer = [examples[-2].repeat(1, 2)[:, :-77]] if entrance.cuts else []
+    graph = traced(Function(lambda owner, x: (owner(x),), module), examples + longer, signature)
+    return graph, list(map(module, examples))
 
 
-def _drop_origins(graph: Any) -> None:
-    """The exporter notes each node's stack trace, with the paths of the user's machine."""
-    for part in (graph, *graph.node, *graph.initializer, *graph.value_info, *graph.input, *graph.output):
-        del part.metadata_props[:]
+def _batches(samples: Samples, model: Model) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Windows to calibrate on, and others to check on."""
+    check_shape(samples.spec.shape, model.spec)
+    rows = np.random.default_rng(0).permutation(len(samples))[: _CALIBRATED + _CHECKED]
+    first = min(_CALIBRATED, (len(rows) + 1) // 2)
+    calibration, checked = (
+        [batch for _, batch in batches_of(samples, np.sort(part))] for part in np.split(rows, [first])
+    )
+    return calibration, checked or calibration
 
 
-def _quantise_weights(graph: Any, learned: set[tuple[int, ...]], onnx: Any) -> None:
-    """Store weights as int8 with a scale for each output. Activations stay float, so no data is needed."""
-    to_array, from_array = onnx.numpy_helper.to_array, onnx.numpy_helper.from_array
-    for stored in list(graph.initializer):
-        weights, name = to_array(stored), stored.name
-        if (
-            weights.dtype != np.float32
-            or weights.size < _FEWEST_QUANTISED
-            or weights.ndim < 2
-            or weights.shape not in learned
-        ):
-            continue
-        scales = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) / 127 + np.float32(1e-30)
-        stored.CopyFrom(from_array((weights / scales).round().astype(np.int8), f"{name}.int8"))
-        graph.initializer.append(from_array(scales, f"{name}.scales"))
-        # Runtimes fold these two when they load the file, so it runs as fast as the float one.
-        graph.node.insert(0, onnx.helper.make_node("Mul", [f"{name}.float", f"{name}.scales"], [name]))
-        graph.node.insert(0, onnx.helper.make_node("Cast", [stored.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT))
+def _in_eight_bits(floats: onnx.ModelProto, model: Model, calibration: list[np.ndarray]) -> onnx.ModelProto:
+    # A fixed first layer for pictures is as tolerant as a learned one; the fixed features of series are not.
+    layers = [*model.encoder.parameters(), *(each for each in model.encoder.buffers() if each.ndim == 4)]
+    network = onnx.ModelProto.FromString(floats.SerializeToString())
+    if calibration:
+        network = integers.with_integer_arithmetic(network, calibration, integers.shapes_of(layers))
+    share_equal_weights(network.graph)
+    integers.store_compactly(network.graph, integers.shapes_of(model.parameters()))
+    return network
+
+
+def _compared(network: OnnxNetwork, model: Model, batches: Iterable[np.ndarray], real: bool) -> dict[str, Any]:
+    """How far the outputs differ and, on `real` samples, how often the answers are the same."""
+    pairs = [
+        (network.run(batch), {name: values.numpy() for name, values in model.answers(torch.from_numpy(batch)).items()})
+        for batch in batches
+    ]
+    found, expected = (
+        {name: np.concatenate([arrays[name] for arrays in side]) for name in model.answer_names}
+        for side in zip(*pairs, strict=True)
+    )
+    first = model.answer_names[0]
+    figures: dict[str, Any] = {"difference": gap(found[first], expected[first])}
+    if real:
+        figures["samples"] = len(found[first])
+    if real and model.task.kind in ("classes", "tags", "anomaly"):
+        ours, theirs = map(decoder_for(model.decoding()).columns, (found, expected))
+        column = "class" if "class" in ours else "unknown"
+        figures["agreement"] = round(100 * float(np.mean(ours[column] == theirs[column])), 2)
+    return figures
+
+
+def _require_close(figures: dict[str, Any], int8: bool) -> None:
+    advice = " Try without --int8." if int8 else ""
+    if int8 and "agreement" in figures:
+        if figures["agreement"] < _LEAST_AGREEMENT:
+            changed = f"{100 - figures['agreement']:.1f}% of {figures['samples']} answers"
+            raise SparringError(f"The export changes {changed}, so it was not written.{advice}")
+    elif not figures["difference"] <= (_INT8_TOLERANCE if int8 else TOLERANCE):
+        raise SparringError(
+            f"The export differs from PyTorch by {figures['difference']:.2%}, so it was not written.{advice}"
+        )

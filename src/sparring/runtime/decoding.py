@@ -1,6 +1,8 @@
 """From a model's named outputs to the columns of `predict`, with NumPy alone."""
 
+import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,9 @@ class Decoder:
         if thresholds := description.get("thresholds"):
             rate = false_alarms or description.get("false_alarms", USUAL_FALSE_ALARMS)
             self.threshold = float(np.interp(np.log(rate), np.log(FALSE_ALARM_RATES), thresholds))
-            self._rare, self._usual = thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)], thresholds[-1]
+            rare = thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
+            self.doubt = rare, max(rare - thresholds[-1], 1e-6), _MOST_DOUBT
+            """The novelty at which doubt of the labels begins, how much more makes it whole, and its limit."""
         elif false_alarms:
             raise SparringError("This model has not learned what is usual, so --false-alarms does not apply to it.")
 
@@ -50,6 +54,10 @@ class Decoder:
 
     def columns(self, arrays: Arrays) -> Columns:
         raise NotImplementedError
+
+    def row(self, arrays: Arrays) -> dict[str, Any]:
+        """`columns` for a single row, as Python's own values."""
+        return {name: column[0].item() for name, column in self.columns(arrays).items()}
 
     def probabilities(self, arrays: Arrays) -> np.ndarray:
         """Calibrated, with a column for each of `names`."""
@@ -76,8 +84,27 @@ class ClassDecoder(Decoder):
         if self.threshold is None:
             return sure
         # Past the usual threshold, the labels say less and less of a sample.
-        doubt = (arrays["novelty"] - self._rare) / max(self._rare - self._usual, 1e-6)
-        return sure + np.fmax(np.fmin(doubt, _MOST_DOUBT), 0)[:, None] * (unsure - sure)
+        rare, span, most = self.doubt
+        return sure + np.fmax(np.fmin((arrays["novelty"] - rare) / span, most), 0)[:, None] * (unsure - sure)
+
+    def row(self, arrays: Arrays) -> dict[str, Any]:
+        """For one row, NumPy's overhead would be as much as a small network's work."""
+        if self.task != "classes" or self.threshold is None:
+            return super().row(arrays)
+        logits, novelty, (rare, span, most) = arrays["logits"].tolist()[0], arrays["novelty"].item(), self.doubt
+        top, temperature = max(logits), self.description.get("temperature", 1.0)
+        odds = [math.exp((logit - top) / temperature) for logit in logits]
+        doubt = 0.0 if novelty <= rare else min(most, (novelty - rare) / span)
+        scale, least = (1 - doubt) / sum(odds), doubt / len(odds)
+        answer = {"class": self.names[logits.index(top)], "confidence": scale + least}
+        answer["novelty"], answer["unknown"] = novelty, not novelty <= self.threshold
+        for column, odd in zip(self._probability_columns, odds, strict=True):
+            answer[column] = odd * scale + least
+        return answer
+
+    @cached_property
+    def _probability_columns(self) -> list[str]:
+        return [f"p_{name}" for name in self.names]
 
     def _from_logits(self, logits: np.ndarray) -> tuple[np.ndarray, float]:
         """The probabilities, and what each would be if nothing were known."""
@@ -91,7 +118,7 @@ class ClassDecoder(Decoder):
         return probabilities.max(1)
 
     def _each(self, probabilities: np.ndarray) -> Columns:
-        return {f"p_{name}": column for name, column in zip(self.names, probabilities.T, strict=True)}
+        return dict(zip(self._probability_columns, probabilities.T, strict=True))
 
     def _strangeness_unlearned(self, arrays: Arrays) -> Columns:
         confidence = self._confidence(self.probabilities(arrays))

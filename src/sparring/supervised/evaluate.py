@@ -8,8 +8,10 @@ from sparring.devices import choose_device
 from sparring.reading import Data, read
 from sparring.resolver import ModelLike, open_model
 from sparring.runtime.decoding import decoder_for
+from sparring.runtime.event_scores import score_events
 from sparring.supervised.answers import answers_of
 from sparring.supervised.digests import digests_of
+from sparring.supervised.network import ModelNetwork
 from sparring.supervised.options import EvaluateOptions
 from sparring.supervised.scoring import figures_of
 from sparring.tasks.anomaly import Anomaly
@@ -35,7 +37,13 @@ def evaluate(model: ModelLike, data: Data, **options: Any) -> dict[str, Any]:
     columns = decoder.columns(answers)
     if not opened.knows_usual:
         del columns["unknown"]
-    return figures_of(task, answers[task.output_name], columns, samples, items) | {
+    figures = figures_of(task, answers[task.output_name], columns, samples, items)
+    if task.kind in ("classes", "tags") and not samples.spans().empty:
+        fitted_on = [] if seen.all() else samples.table()["file"].iloc[labelled[seen]]
+        figures |= score_events(
+            ModelNetwork(opened, choose_device(chosen.device)), samples, fitted_on, chosen.false_alarms
+        )
+    return figures | {
         "samples": len(items),
         "left_out": len(labelled) - len(items),
         "training_score": bool(seen.all()),

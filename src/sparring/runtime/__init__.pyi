@@ -1,0 +1,2 @@
+from .predictor import Predictor as Predictor
+from .stream import Stream as Stream

@@ -1,0 +1,203 @@
+"""Merging and smoothing windows' answers into events, one window at a time and in constant memory."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.data.audio.pieces import SHORTEST_HOP, window_samples
+from sparring.data.notes import some
+from sparring.data.sensors.front_end import window_of
+from sparring.data.spec import InputSpec
+from sparring.errors import SparringError
+from sparring.runtime.decoding import Arrays, Decoder
+from sparring.runtime.options import PredictOptions
+
+Event = dict[str, Any]
+
+HOPS_IN_A_WINDOW = 8
+BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
+_SECOND_SOUND = 0.35
+"""The probability from which a sound counts beside a likelier one."""
+_MOST_SMOOTHED_WINDOWS = 4
+_CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
+
+
+def hop_for(spec: InputSpec) -> float:
+    """Events need windows closer together than a model's own. In the unit of `--hop`."""
+    if spec.kind == "audio":
+        return max(round(window_samples(spec) / HOPS_IN_A_WINDOW) / (spec.rate or 1), SHORTEST_HOP)
+    if spec.kind == "series":
+        return max(window_of(spec) // HOPS_IN_A_WINDOW, 1)
+    raise SparringError("Events are for recordings of sound or sensors.")
+
+
+class EventRules:
+    """What counts as an event of one model. Times are in seconds."""
+
+    def __init__(self, spec: InputSpec, decoder: Decoder, options: PredictOptions) -> None:
+        if decoder.task == "number":
+            raise SparringError("Events need a model of classes, tags or anomalies, not of numbers.")
+        rate = spec.rate or options.rate or 1
+        window = (window_samples(spec) if spec.kind == "audio" else window_of(spec)) / rate
+        hop = spec.stride or (spec.hop or 1) / rate
+        self._spec, self._decoder, self.window, self.hop = spec, decoder, window, hop
+        self.is_sound = spec.kind == "audio"
+        self.names = ["anomaly"] if decoder.task == "anomaly" else decoder.names
+        self.background = _background(self.names, options.background, spec.reading.background)
+        durations = decoder.description.get("durations", {})
+        # States such as walking last; what a sound, a tag or a class beside a background marks may be brief.
+        states = spec.kind == "series" and decoder.task == "classes" and not self.background.any()
+        unlearned = 2 * window if states else 0.0
+        short, self.usual = np.array([durations.get(str(name), (unlearned, np.inf)) for name in self.names]).T
+        self.shortest = np.minimum(short, _MOST_SMOOTHED_WINDOWS * window)
+        if options.shortest is not None:
+            self.shortest = np.full(len(self.names), options.shortest)
+        smoothed = max(self.shortest[~self.background].min(initial=_MOST_SMOOTHED_WINDOWS * window), window) / 2
+        self.reach = 0 if options.shortest == 0 else int(smoothed / hop / 2)
+        """How many windows on each side of one are averaged with it."""
+
+    def evidence(self, arrays: Arrays) -> np.ndarray:
+        """For each window, the probability of each name, and last whether the window is unknown."""
+        unknown = self._decoder.strangeness(arrays)["unknown"][:, None].astype(float)
+        if self._decoder.task == "anomaly":
+            return np.hstack([unknown, 0 * unknown])
+        return np.hstack([self._decoder.probabilities(arrays), unknown])
+
+    def present(self, evidence: np.ndarray) -> np.ndarray:
+        """Which names the smoothed evidence of one moment shows."""
+        probabilities = evidence[:-1]
+        if self._decoder.task != "classes":
+            return (probabilities > 0.5) & ~self.background
+        shown = np.zeros(len(probabilities), bool)
+        if evidence[-1] <= 0.5:
+            shown[probabilities.argmax()] = True
+        if self.is_sound:
+            shown |= probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2
+        return shown & ~self.background
+
+    def loud(self, inputs: np.ndarray) -> np.ndarray | None:
+        """Which moments of one window of sound stand out of it. None if none clearly do."""
+        if not self.is_sound:
+            return None
+        if self._spec.fft is None:
+            wave = inputs[0, : inputs.shape[1] // 64 * 64]
+            power = np.square(wave).reshape(1, 64, -1).mean(2) + 1e-10
+        else:
+            power = 10 ** (inputs[0] / 10)
+        floors = np.sort(power, axis=1)[:, power.shape[1] // 4, None]
+        levels = 10 * np.log10((power / floors).mean(0))
+        levels -= np.sort(levels)[len(levels) // 4]
+        return levels > _LOUD_SHARE * min(levels.max(), 30) if levels.max() > _CLEAR_DECIBELS else None
+
+
+def _background(names: list[Any], stated: str | None, stored: str | None) -> np.ndarray:
+    keys = [str(name).casefold().strip("_").replace(" ", "_") for name in names]
+    if stated is None:
+        return np.array([key in BACKGROUND_NAMES or str(name) == stored for name, key in zip(names, keys, strict=True)])
+    texts = list(map(str, names))
+    wanted = [stated] if stated in texts else [name.strip() for name in stated.split(",") if name.strip()]
+    if missing := set(wanted) - set(texts):
+        raise SparringError(f"--background names {some(sorted(missing))}, but the classes are {some(texts, 12)}.")
+    return np.isin(texts, wanted)
+
+
+class _Window(NamedTuple):
+    start: float
+    end: float
+    evidence: np.ndarray
+    loud: np.ndarray | None
+
+
+@dataclass
+class _Run:
+    """An event that may not be over yet."""
+
+    start: float
+    end: float
+    total: float = 0.0
+    windows: int = 0
+    heard: tuple[float, float] | None = None
+    """The first and last moment of it that stood out."""
+
+
+class EventFinder:
+    """For one recording. Each window speaks for the moments that are nearer its middle than another window's."""
+
+    def __init__(self, rules: EventRules) -> None:
+        self._rules = rules
+        self._restart()
+
+    def push(self, start: float, end: float, evidence: np.ndarray, loud: np.ndarray | None = None) -> list[Event]:
+        """The events that are now known to be over."""
+        events = []
+        if self._near and not self._near[-1].start < start <= self._near[-1].end + self._rules.hop:
+            events = self.close()  # a gap, or a clock that starts again
+        self._near.append(_Window(start, end, evidence, loud))
+        self._total = self._total + evidence
+        self._waiting += 1
+        return events + self._decide() if self._waiting > self._rules.reach + 1 else events
+
+    def close(self) -> list[Event]:
+        events = []
+        while self._waiting:
+            events += self._decide()
+        for index, run in self._runs.items():
+            events += self._finished(index, run)
+        self._restart()
+        return events
+
+    def _restart(self) -> None:
+        self._near: deque[_Window] = deque()
+        self._total: Any = 0.0
+        self._waiting = 0
+        self._decided: float | None = None
+        self._runs: dict[int, _Run] = {}
+
+    def _decide(self) -> list[Event]:
+        """For the oldest window that is waiting."""
+        near, rules = self._near, self._rules
+        while len(near) - self._waiting > rules.reach:
+            self._total = self._total - near.popleft().evidence
+        window, following = near[-self._waiting], near[1 - self._waiting] if self._waiting > 1 else None
+        total, count = self._total, len(near)
+        if self._waiting > rules.reach + 1:  # the newest one only shows where this one's moments end
+            total, count = total - near[-1].evidence, count - 1
+        start = window.start if self._decided is None else self._decided
+        end = (window.start + window.end + following.start + following.end) / 4 if following else window.end
+        self._decided, self._waiting = end, self._waiting - 1
+        for index in rules.present(total / count).nonzero()[0].tolist():
+            run = self._runs.setdefault(index, _Run(start, end))
+            run.end, run.total, run.windows = end, run.total + window.evidence[index], run.windows + 1
+            whole = (start, end) if window.evidence[index] > _SECOND_SOUND else None
+            if heard := whole if window.loud is None else _heard(window, start, end, rules.window):
+                run.heard = (run.heard or heard)[0], heard[1]
+        over = [index for index, run in self._runs.items() if end - run.end > (rules.reach + 0.5) * rules.hop]
+        return [event for index in over for event in self._finished(index, self._runs.pop(index))]
+
+    def _finished(self, index: int, run: _Run) -> list[Event]:
+        rules = self._rules
+        if run.end - run.start < rules.shortest[index] - 1e-6:
+            return []
+        run = _narrowed(run, rules.window, rules.usual[index], rules.is_sound)
+        times = {"start": round(float(run.start), 3), "end": round(float(run.end), 3)}
+        return [times | {"class": rules.names[index], "confidence": float(run.total / run.windows)}]
+
+
+def _heard(window: _Window, start: float, end: float, seconds: float) -> tuple[float, float] | None:
+    """The first and last moment between `start` and `end` that stands out."""
+    assert window.loud is not None
+    frame = seconds / len(window.loud)
+    times = window.start + frame * window.loud.nonzero()[0]
+    times = times[(start < times + frame) & (times < end)]
+    return (max(times[0], start), min(times[-1] + frame, end)) if len(times) else None
+
+
+def _narrowed(run: _Run, window: float, usual: float, is_sound: bool) -> _Run:
+    """Every window that holds a brief event shows it, so the run is longer than the event."""
+    if is_sound and run.heard and run.heard != (run.start, run.end):
+        return replace(run, start=min(run.heard[0], run.start + window), end=max(run.heard[1], run.end - window))
+    length = run.end - run.start
+    spare = (length - max(length - window, min(usual, length))) / 2 if usual < window else 0
+    return replace(run, start=run.start + spare, end=run.end - spare)

@@ -1,0 +1,82 @@
+"""`predict` on files, folders and arrays, for either kind of model."""
+
+import logging
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from sparring.data import Samples
+from sparring.errors import SparringError
+from sparring.outputs import identity_columns, write_table
+from sparring.reading import Data, Location, as_path, read
+from sparring.runtime import tracks
+from sparring.runtime.batches import batches_of
+from sparring.runtime.decoding import decoder_for
+from sparring.runtime.events import EventFinder, EventRules, hop_for
+from sparring.runtime.network import Network
+from sparring.runtime.options import PredictOptions
+from sparring.storage.guards import check_file
+
+log = logging.getLogger("sparring")
+
+EVENT_COLUMNS = ["file", "start", "end", "class", "confidence"]
+
+
+def check_output(out: Location | None, options: PredictOptions, *inputs: Data) -> None:
+    if out is None:
+        options.refuse("format", unless="a run with --out")
+    elif options.format == "table":
+        check_file(as_path(out), (".csv", ".parquet"), options.overwrite, *inputs, *options.inputs())
+    else:
+        tracks.check_output(as_path(out), options.overwrite, *inputs, *options.inputs())
+
+
+def predict_with(network: Network, data: Data, out: Location | None, options: PredictOptions) -> pd.DataFrame:
+    if options.events:
+        table, samples, _ = events_in(network, data, options)
+    else:
+        decoder = decoder_for(network.decoding, options.false_alarms)
+        if decoder.threshold is None and decoder.task != "number":
+            log.warning("Here novelty is only 1 - confidence. `probe --out` fits a model that knows what is usual.")
+        samples = read(data, options, network.spec, task=decoder.task)
+        arrays = network.run_all(samples)
+        columns = decoder.columns(arrays if options.per_window else decoder.pooled(arrays, samples.items))
+        names = identity_columns(samples.table(options.per_window))
+        table = pd.concat([names, pd.DataFrame(columns, names.index)], axis="columns")
+    if out is not None and options.format == "table":
+        write_table(as_path(out), [table])
+    elif out is not None:
+        tracks.write(as_path(out), table, samples, options)
+    return table
+
+
+def events_in(network: Network, data: Data, options: PredictOptions) -> tuple[pd.DataFrame, Samples, list[str]]:
+    """A row for each event of the recordings, the windows that they were found in, and the background's names."""
+    decoder = decoder_for(network.decoding, options.false_alarms)
+    dense = replace(options, hop=options.hop or hop_for(network.spec), background=None)
+    samples = read(data, dense, network.spec, task=decoder.task)
+    rules, windows = EventRules(samples.spec, decoder, options), samples.table(per_window=True)
+    if "start" not in windows or windows["start"].isna().any():
+        raise SparringError("Events need recordings, such as sound files or sensor logs; these samples have no times.")
+    evidence = rules.evidence(network.run_all(samples))
+    starts, ends = windows["start"].tolist(), windows["end"].tolist()
+    apart = ["file", "group"] if "group" in identity_columns(windows) and _shares_files(windows) else ["file"]
+    found = []
+    for key, rows in windows.groupby(apart, sort=False, dropna=False).indices.items():
+        finder, names = EventFinder(rules), dict(zip(apart, key if len(apart) > 1 else [key], strict=True))
+        inputs = (each for _, batch in batches_of(samples, rows) for each in batch)
+        events = []
+        for row in rows.tolist():
+            loud = rules.loud(next(inputs)) if rules.is_sound else None
+            events += finder.push(starts[row], ends[row], evidence[row], loud)
+        found += [names | event for event in sorted(events + finder.close(), key=lambda event: event["start"])]
+    table = pd.DataFrame(found, columns=EVENT_COLUMNS + apart[1:])
+    table = samples.with_dates(table.astype(dict.fromkeys(["start", "end", "confidence"], np.float64)))
+    return table, samples, [str(name) for name in compress(rules.names, rules.background)]
+
+
+def _shares_files(windows: pd.DataFrame) -> bool:
+    """Whether one file holds the recordings of several people or machines."""
+    return bool((windows.groupby("file")["group"].nunique() > 1).any())
