@@ -13,7 +13,11 @@ from .augmenting.train import dagan as dagan
 from .distillation.distill import distill as distill
 from .embedding import embed as embed
 from .errors import SparringError as SparringError
+from .estimator import AnomalyDetector as AnomalyDetector
+from .estimator import Classifier as Classifier
 from .estimator import Embedder as Embedder
+from .estimator import Regressor as Regressor
+from .estimator import Tagger as Tagger
 from .exporting.export import export as export
 from .labelling.audit import audit as audit
 from .labelling.label import label as label

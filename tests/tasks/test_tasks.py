@@ -126,3 +126,15 @@ def test_labelled_anomalies_are_scored_and_never_learned(encoder, rng):
     assert unlabelled["auroc"] is None
     with pytest.raises(SparringError, match="--normal"):
         sparring.evaluate(unlabelled.classifier, data)
+
+
+@pytest.mark.parametrize("task", ["tags", "number", "anomaly"])
+def test_a_saved_model_is_reported_and_distilled(encoder, rng, tmp_path, task):
+    train, test = (labelled("classes" if task == "anomaly" else task, rng, 60) for _ in range(2))
+    sparring.probe(encoder, train, out=tmp_path / "m", task=task, **({"normal": "slow"} if task == "anomaly" else {}))
+    sparring.report(tmp_path / "m", test)
+    page = (tmp_path / "m" / "report.html").read_text()
+    assert "samples that it was not fitted on" in page and "Unknown samples" in page
+    student = sparring.distill(tmp_path / "m", data=train["x"], steps=3)
+    assert sparring.evaluate(student, train)["task"] == task and student.knows_usual
+    assert sparring.evaluate(student, train)["left_out"] or sparring.evaluate(student, train)["training_score"]

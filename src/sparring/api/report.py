@@ -6,11 +6,15 @@ from typing import Any
 from torch import nn
 
 from sparring.errors import SparringError
+from sparring.model import Model
 from sparring.reading import Data, Location, as_path, read
 from sparring.reporting.options import ReportOptions
+from sparring.reporting.page import Verdict
 from sparring.reporting.request import ReportRequest
 from sparring.resolver import load
 from sparring.storage.run_folder import RunFolder
+from sparring.supervised.report import saved_page
+from sparring.tasks.task import Task
 from sparring.training.jobs import JOBS, write_report
 from sparring.training.sources import read_again
 
@@ -20,16 +24,25 @@ def report(
 ) -> dict[str, Any]:
     """Write `report.html` in the folder `run`, and return its path and verdict.
 
-    It uses the run's own data unless given `data`. `options` are the fields of `ReportOptions`.
+    It uses the run's own data unless given `data`. `run` may also be a model that `probe` saved.
+    `options` are the fields of `ReportOptions`.
     """
     chosen, folder = ReportOptions(**options), RunFolder(as_path(run))
+    if not folder.exists() and isinstance(model := load(run, encoder), Model) and model.task.kind != Task.kind:
+        samples = None if data is None else read(data, chosen, model.spec, task=model.task.kind)
+        page = saved_page(ReportRequest(folder, model, samples, chosen))
+        page.write(folder.report)
+        return _figures(folder, page.verdict)
     config, model, samples = folder.read_config(), load(run, encoder), None
     if JOBS[config["job"]].reports_on_data:
-        samples = (
-            read_again(config["data"], data, model.spec, chosen) if data is None else read(data, chosen, model.spec)
-        )
+        task = model.task.kind if model.task.predicts else None
+        again = data is None and read_again(config["data"], None, model.spec, chosen, model.task)
+        samples = again or read(data, chosen, model.spec, task=task)
     elif data is not None or chosen.samples:
         raise SparringError("--data and --samples apply only to a run of `pretrain` or `train`.")
     chosen = replace(chosen, no_samples=chosen.no_samples or config["no_samples"])
-    verdict = write_report(config["job"], ReportRequest(folder, model, samples, chosen)).verdict
+    return _figures(folder, write_report(config["job"], ReportRequest(folder, model, samples, chosen)).verdict)
+
+
+def _figures(folder: RunFolder, verdict: Verdict) -> dict[str, Any]:
     return {"out": folder.report, "verdict": verdict.headline, "level": verdict.level, "reasons": verdict.reasons}

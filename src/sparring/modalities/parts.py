@@ -5,6 +5,7 @@ An encoder learns to ignore level and strength. These keep them, and can say whe
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,6 +37,12 @@ class Parts:
         """(n, parts, measures)."""
         raise NotImplementedError
 
+    def leeway(self, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """For a short recording, which understates what is normal: what to add to each measure's deviation in
+        quadrature, and by how many times that deviation each part may wander further.
+        """
+        return None
+
 
 class Channels(Parts):
     """Each channel's level, slope, spread and roughness."""
@@ -52,6 +59,13 @@ class Channels(Parts):
         slope = (centred * torch.linspace(-3, 3, steps, device=x.device)).mean(2)
         roughness = (x[..., 1:] - x[..., :-1]).square().sum(2) / max(steps - 1, 1)
         return torch.stack([level, slope, _log_size(centred.square().mean(2)), _log_size(roughness)], 2)
+
+    def leeway(self, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        noise = np.exp(np.median(measures[:, :, 2], 0))
+        least = np.stack([0.15 * noise, 0.3 * noise, *np.full((2, len(noise)), 0.2)], 1)
+        # A level that already moves by more than its noise, as a temperature does, has not shown its whole range.
+        wander = np.minimum((measures[:, :, 0].std(0) / (1.5 * noise)) ** 4, 9)
+        return least, wander[:, None]
 
 
 class Cells(Parts):

@@ -32,7 +32,7 @@ def _short(name: object) -> str:
     return text if len(text) <= _LONGEST_NAME else "…" + text[1 - _LONGEST_NAME :]
 
 
-def _drawn(title: str, draw: Callable[[Any], object], height: float = 3.0) -> Plot:
+def drawn(title: str, draw: Callable[[Any], object], height: float = 3.0) -> Plot:
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -55,7 +55,7 @@ def curve(title: str, log: pd.DataFrame, column: str) -> Plot:
         axes.plot(thinned["step"], thinned[column], marker="." * (len(thinned) < 5))
         axes.set_xlabel("step")
 
-    return _drawn(title, draw)
+    return drawn(title, draw)
 
 
 def spectra(title: str, named: Mapping[str, Spectrum]) -> Plot:
@@ -68,7 +68,7 @@ def spectra(title: str, named: Mapping[str, Spectrum]) -> Plot:
         axes.set(xlabel="direction", ylabel="log10 of variance over the largest")
         axes.legend(lines, [*map(_short, named), "live above this"])
 
-    return _drawn(title, draw)
+    return drawn(title, draw)
 
 
 def scatter(title: str, points: np.ndarray, labels: pd.Series) -> Plot:
@@ -81,7 +81,7 @@ def scatter(title: str, points: np.ndarray, labels: pd.Series) -> Plot:
             axes.legend(marks, list(map(_short, common)), loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)
         axes.set_axis_off()
 
-    return _drawn(title, draw, 3.6)
+    return drawn(title, draw, 3.6)
 
 
 def bars(title: str, names: Sequence[Any], percents: np.ndarray) -> Plot:
@@ -94,7 +94,7 @@ def bars(title: str, names: Sequence[Any], percents: np.ndarray) -> Plot:
             axes.plot(np.sort(percents)[::-1])
             axes.set(xlabel="class, commonest first", ylabel="percent")
 
-    return _drawn(title, draw)
+    return drawn(title, draw)
 
 
 def heat_map(matrix: np.ndarray, names: tuple[str, str], layers: tuple[list[str], list[str]]) -> Plot:
@@ -110,4 +110,4 @@ def heat_map(matrix: np.ndarray, names: tuple[str, str], layers: tuple[list[str]
             text, colour = "n/a" if np.isnan(value) else f"{value:.2f}", "white" if value < 0.65 else "black"
             axes.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", fontsize=9)
 
-    return _drawn(" against ".join(map(_short, names)), draw, 4.4)
+    return drawn(" against ".join(map(_short, names)), draw, 4.4)

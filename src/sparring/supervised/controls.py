@@ -1,4 +1,4 @@
-"""What a model has to beat: its own untrained self, and no encoder at all."""
+"""What a model has to beat: what it started from, and no encoder at all."""
 
 import copy
 import math
@@ -14,7 +14,7 @@ from sparring.backbones.layout import as_planes
 from sparring.data import Samples
 from sparring.devices import seeded
 from sparring.model import Architecture, Model
-from sparring.resolver import initialise
+from sparring.resolver import initialise, is_public, start_of
 
 _MOST_RAW_VALUES = 4096
 
@@ -50,7 +50,11 @@ class _BagOfTokens(Encoder):
 
 
 def controls_of(model: Model, samples: Samples, seed: int) -> Iterator[tuple[str, Model]]:
-    yield "untrained", untrained(model, samples, seed)
+    """Random weights are a control only for a model that began from them."""
+    if (start := start_of(model)) is not None:
+        yield "start", _with_encoder(model, start.encoder)
+    elif "start" not in model.info and not is_public(model):
+        yield "untrained", untrained(model, samples, seed)
     yield "raw_input", raw_input(model)
 
 

@@ -6,6 +6,11 @@ import numpy as np
 
 from sparring.data import Samples
 from sparring.inference import batch_size_for
+from sparring.model import Model
+
+
+def not_fitted_on(model: Model, samples: Samples, items: np.ndarray) -> np.ndarray:
+    return items if model.seen.empty else items[~model.seen.has(digests_of(samples, items))]
 
 
 def digests_of(samples: Samples, items: np.ndarray | None = None) -> np.ndarray:

@@ -129,7 +129,7 @@ class Entrant:
     def _held_out(self, outputs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
         """Outputs to calibrate on, with their targets. Test data is never among them."""
         trial = self.trial
-        if trial.test is None:
+        if trial.test is None and outputs:
             return np.concatenate(outputs), trial.truth[trial.scored]
         if self.paper:
             return None

@@ -16,7 +16,7 @@ from sparring.runtime.decoding import decoder_for
 from sparring.supervised.answers import answers_of
 from sparring.supervised.features import Features, answers_from
 from sparring.supervised.splits import Layout, Split
-from sparring.tasks.novelty import Novelty, Usual
+from sparring.tasks.novelty import History, Novelty, Usual
 from sparring.tasks.task import Task
 
 MOST_CALIBRATED = 3000
@@ -63,7 +63,11 @@ def learn_usual(model: Model, windows: Usual, layout: Layout, kinds: np.ndarray 
         # A head averages a clip's windows, which is never stranger than they are one by one.
         judged = np.arange(len(owners)) if model.task.predicts else owners
         usual = windows._replace(classes=None if kinds is None else kinds[owners], items=judged)
-        model.novelty = Novelty.of(usual, splits, _TRUST_IN_PARTS_BESIDE_A_HEAD if model.task.predicts else 1.0)
+        worth = layout.windows_worth(np.unique(owners))
+        leeway = None if windows.measures is None else model.parts.leeway(windows.measures)
+        history = History(worth, *leeway) if worth and leeway and kinds is None else None
+        trust = _TRUST_IN_PARTS_BESIDE_A_HEAD if model.task.predicts else 1.0
+        model.novelty = Novelty.of(usual, splits, trust, history)
 
 
 def fitted(

@@ -21,14 +21,16 @@ from sparring.supervised.controls import controls_of
 from sparring.supervised.entrant import Entrant
 from sparring.supervised.options import ProbeOptions
 from sparring.supervised.scoring import figures_of, mean_interval
-from sparring.supervised.trial import Trial, plan_trial
+from sparring.supervised.trial import Trial, plan_fit, plan_trial
 from sparring.tasks.anomaly import Anomaly
 from sparring.tasks.classes import Classes
 from sparring.tasks.kinds import task_for
-from sparring.tasks.task import Figures
+from sparring.tasks.task import Figures, Task
 
 # With more labels than this, the model meets its controls on a draw of them.
 _MOST_COMPARED = 3000
+# For the saved model's report. None of these names a sample or a group.
+_KEPT = ("task", "interval", "labels_used", "samples_scored", "scored_on", "controls", "lead")
 
 
 class ProbeResult(dict[str, Any]):
@@ -67,6 +69,7 @@ def probe(
     classifier = entrant.finished(outputs)
     result = ProbeResult(_figures(best, entrant, outputs), **({"ranking": ranking} if ranking else {}))
     result.classifier = classifier
+    classifier.info["probe"] = {name: result[name] for name in (trial.task.score_name, *_KEPT) if name in result}
     if out is not None:
         classifier.save(as_path(out), chosen.overwrite)
     return result
@@ -79,13 +82,24 @@ def probe_figures(model: Model, samples: Samples, device: str) -> Figures:
     return _figures(model, entrant, entrant.outputs(entrant.trial))
 
 
-def _opened(source: ModelLike, data: Data, test: Data | None, options: ProbeOptions) -> tuple[Model, Trial]:
+def fit_unscored(source: ModelLike, data: Data, options: ProbeOptions) -> Model:
+    """The model that `probe` would make, without its scores and controls."""
+    model, samples, task = _task_and_samples(source, data, options)
+    return Entrant(model, plan_fit(task, model, samples, options)[0], options, finalist=True).finished([])
+
+
+def _task_and_samples(source: ModelLike, data: Data, options: ProbeOptions) -> tuple[Model, Samples, Task]:
     model, samples = model_and_samples(source, data, options)
     samples = samples.for_fitting()
     task = Anomaly.of(samples, options.normal) if options.task == Anomaly.kind else task_for(samples, options.task)
     task.facts |= options.facts
     if options.protocol == "paper" and not isinstance(task, Classes):
         raise SparringError("--protocol paper is for classes only.")
+    return model, samples, task
+
+
+def _opened(source: ModelLike, data: Data, test: Data | None, options: ProbeOptions) -> tuple[Model, Trial]:
+    model, samples, task = _task_and_samples(source, data, options)
     # The training labels' file is never applied: the same file names may stand for other samples there.
     column = None if options.labels and not options.test_labels else options.label_column
     reading = replace(options, labels=options.test_labels, label_column=column, group_column=None, group_pattern=None)

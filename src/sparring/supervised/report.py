@@ -1,15 +1,118 @@
-"""The report of a `train` run."""
+"""The reports of `train` and of a model that `probe` saved, and what other reports say of a probe."""
 
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sparring.data import Samples
+from sparring.devices import choose_device
+from sparring.errors import SparringError
 from sparring.reporting.encoder import encoder_page, findings
+from sparring.reporting.galleries import Gallery
 from sparring.reporting.page import Page, Section, Verdict
+from sparring.reporting.plots import bars
 from sparring.reporting.request import ReportRequest
+from sparring.reporting.tables import Figures
+from sparring.runtime.decoding import Columns, decoder_for
+from sparring.supervised import plots, tables
+from sparring.supervised.answers import answers_of
+from sparring.supervised.digests import not_fitted_on
+from sparring.supervised.scoring import figures_of
+
+_MOST_ANSWERED, _STRANGEST_SHOWN = 3000, 6
+_JUDGEMENT = "Whether that is enough depends on your use. `sparring probe` on a pretrained model gives a comparison."
+_ADVICE = "`sparring evaluate` on labelled data from elsewhere is the surest test."
+
+
+def probe_section(figures: Figures) -> Section:
+    return Section("Probe", tables.probe_caption(figures), table=tables.probe(figures))
+
+
+def against_controls(figures: Figures, reasons: list[str], subject: str = "the encoder") -> Verdict:
+    """Good or bad only where the interval of the lead over the best control is clear of zero."""
+    task, lead = tables.task_of(figures), figures["lead"]
+    own, control = (task.shown(each[task.score_name]) for each in (lead, figures["controls"][lead["over"]]))
+    low, high = lead["interval"]
+    reasons = [
+        tables.probe_caption(figures),
+        f"It scores {own} where the best control, {tables.CONTROLS[lead['over']].lower()}, scores {control}. "
+        f"Its lead lies between {low:.3g} and {high:.3g}.",
+        *reasons,
+    ]
+    if low > 0:
+        return Verdict("good", f"Pretraining worked: {subject} beats its controls.", reasons)
+    if high < 0:
+        return Verdict("bad", f"On your labels, {subject} does worse than a control.", reasons)
+    return Verdict("unsure", f"On your labels, {subject} is not clearly ahead of its controls.", reasons)
 
 
 def page(request: ReportRequest) -> Page:
-    found = findings(request)
-    advice = "Only labelled data that it has not seen can show its accuracy: use `sparring evaluate`."
-    verdict = Verdict(
-        "unsure", "The classifier trained; its accuracy on new data is unknown.", [advice, *found.reasons]
-    )
-    probe = Section("Probe", "This model was trained on these labels, so a probe on them would flatter it.")
-    return encoder_page(request, found, found.failure or verdict, probe)
+    found, held_out = findings(request), request.model.info.get("held_out")
+    scores, sections = _answers(request, found.samples)
+    if scores:
+        verdict = Verdict("unsure", scores, [_JUDGEMENT, *found.reasons])
+    elif held_out:
+        where = f"on {held_out['samples']:,} samples that were held out until late in the run"
+        verdict = Verdict("unsure", tables.headline(held_out, where), [_ADVICE, *found.reasons])
+    else:
+        verdict = Verdict("unsure", "The model trained; its score on new data is unknown.", [_ADVICE, *found.reasons])
+    probe = Section("Probe", "This model was trained on labels, so a probe on them would flatter it.")
+    written = encoder_page(request, found, found.failure or verdict, probe)
+    return replace(written, sections=[*sections, *written.sections])
+
+
+def saved_page(request: ReportRequest) -> Page:
+    """Of a model without a run."""
+    probe, samples = request.model.info.get("probe"), request.samples
+    drawn = None if samples is None else samples.at_most(request.options.samples or _MOST_ANSWERED)
+    scores, sections = ("", []) if drawn is None else _answers(request, drawn)
+    if probe and "lead" in probe:
+        verdict = against_controls(probe, [scores or _ADVICE], "this model's encoder")
+        return Page(request.title, verdict, [*sections, probe_section(probe)])
+    reasons = [tables.probe_caption(probe)] if probe else []
+    headline = scores or "How well this model does is unknown: give --data with labels that it has not seen."
+    return Page(request.title, Verdict("unsure", headline, reasons), sections)
+
+
+def _answers(request: ReportRequest, samples: Samples) -> tuple[str, list[Section]]:
+    """A sentence with the score, if some labels are new to the model; and the sections on its answers."""
+    model, task = request.model, request.model.task
+    decoder, unseen = decoder_for(model.decoding()), not_fitted_on(model, samples, np.unique(samples.items))
+    items = unseen if len(unseen) else np.unique(samples.items)
+    answers = answers_of(model, samples, choose_device(request.options.device), items)
+    columns, outputs = decoder.columns(answers), answers[task.output_name]
+    sections = [_strangest(request, samples, items, columns, decoder.threshold)] if decoder.threshold else []
+    try:
+        targets = task.targets(samples, required=True)[items]
+    except SparringError:  # the data has no labels for this model
+        return "", sections
+    labelled = task.labelled(targets)
+    if not len(unseen) or not labelled.any() or model.seen.empty:
+        return "", sections
+    columns = {name: column[labelled] for name, column in columns.items()}
+    figures = figures_of(task, outputs[labelled], columns, samples, items[labelled])
+    headline = tables.headline(figures, f"on {labelled.sum():,} samples that it was not fitted on")
+    if not request.with_samples:  # classes and groups are often named after people
+        return headline, [Section("Scores", headline), *sections]
+    drawn = [plots.against_diagonal(check) for check in task.checks(columns, targets[labelled], outputs[labelled])]
+    shown = [
+        Section(str(table[0][0]), table=table) for table in (*task.tables(figures), tables.groups(figures)) if table
+    ]
+    return headline, [Section("Scores", " ".join([headline, *tables.details(figures)]), drawn), *shown, *sections]
+
+
+def _strangest(
+    request: ReportRequest, samples: Samples, items: np.ndarray, columns: Columns, threshold: float
+) -> Section:
+    scores, flagged = columns["novelty"], columns["unknown"]
+    text = f"{flagged.mean():.1%} of {len(items):,} samples are flagged as unlike those that the model was fitted on."
+    drawn = [plots.novelty(scores, threshold)]
+    if not request.with_samples:
+        return Section("Unknown samples", text, drawn)
+    if "strangest" in columns and flagged.any():
+        shares = pd.Series(columns["strangest"][flagged]).value_counts(normalize=True)
+        drawn.append(bars("The strangest part of those flagged", shares.index.tolist(), 100 * shares.to_numpy()))
+    gallery = Gallery(samples)
+    cells = [] if samples.texts else [[gallery.cell(items[row])] for row in np.argsort(-scores)[:_STRANGEST_SHOWN]]
+    return Section("Unknown samples", text + " Below are the strangest." * bool(cells), drawn, groups=cells)

@@ -43,6 +43,14 @@ class Layout:
     def group_count(self, items: np.ndarray) -> int:
         return len(np.unique(self.groups[items]))
 
+    def windows_worth(self, items: np.ndarray) -> float | None:
+        """How many of these would cover the same time without overlap, if they have times."""
+        if self.starts is None or self.ends is None:
+            return None
+        items = items[np.argsort(self.starts[items])]
+        lengths = self.ends[items] - self.starts[items]
+        return float((np.minimum(np.diff(self.starts[items], append=np.inf), lengths) / lengths).sum())
+
     def per_stratum(self, items: np.ndarray, most: int | None, seed: int) -> np.ndarray:
         """A seeded draw of at most `most` of each stratum."""
         return items if most is None else items[self._ranks(items, seed)[1] < most]

@@ -4,7 +4,7 @@ from typing import Any
 
 from sparring.reporting.tables import Figures, Table
 
-_CONTROLS = {"untrained": "Untrained encoder", "start": "The model it started from", "raw_input": "Raw input"}
+CONTROLS = {"untrained": "Untrained encoder", "start": "The model it started from", "raw_input": "Raw input"}
 _MOST_GROUPS_SHOWN = 30
 
 
@@ -26,7 +26,9 @@ def probe_caption(probe: Figures) -> str:
     if not probe["samples_scored"]:
         return f"Learned what is normal from {probe['labels_used']:,} samples."
     scored = f"{probe['scored_on']} ({probe['samples_scored']:,})"
-    return headline(probe, f"from {probe['labels_used']:,} {'labels' if 'folds' in probe else 'samples'}, on {scored}")
+    return headline(
+        probe, f"from {probe['labels_used']:,} {'labels' if task_of(probe).predicts else 'samples'}, on {scored}"
+    )
 
 
 def details(figures: Figures) -> list[str]:
@@ -48,7 +50,7 @@ def probe(figures: Figures) -> Table:
     rows = {"This model": figures}
     if lead["labels_used"] != figures["labels_used"]:
         rows[f"With the controls' {lead['labels_used']:,} labels"] = lead
-    rows |= {_CONTROLS[name]: scores for name, scores in figures["controls"].items()}
+    rows |= {CONTROLS[name]: scores for name, scores in figures["controls"].items()}
     columns = {task.score_name: "linear", f"knn_{task.score_name}": "kNN"} if task.predicts else {task.score_name: ""}
     return [
         (task.score_title, *columns.values()),

@@ -29,7 +29,6 @@ class SupervisedRecipe(Recipe):
     holds_out: bool = False
 
     def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
-        samples = samples.for_fitting() if self.holds_out else samples
         batches = HoldOut(model, samples, self.batch_size, seed, self.holds_out)
         width = model.encoder.embedding_width
         model.info |= {"method": self.method, "samples": len(batches.rows), "embedding_width": width}
@@ -53,7 +52,7 @@ def train(data: Data, out: Location | None = None, *, started: float | None = No
     started, chosen = started or time.monotonic(), SupervisedOptions(**options)
 
     def plan(samples: Samples, parent: Model | None) -> tuple[Model, Recipe]:
-        spec, modality, task = samples.spec, modality_of(samples.spec), task_for(samples.for_fitting(), chosen.task)
+        spec, modality, task = samples.spec, modality_of(samples.spec), task_for(samples, chosen.task)
         task.facts |= chosen.facts
         description, encoder = starting_point(spec, chosen, parent)
         # Mild crops only: any other change might be the very thing that the labels tell apart.

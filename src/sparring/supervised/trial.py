@@ -63,6 +63,23 @@ class Trial:
         return replace(self, splits=[split for split in splits if len(split[1])])
 
 
+def plan_fit(task: Task, model: Model, samples: Samples, options: ProbeOptions) -> tuple[Trial, np.ndarray]:
+    """A trial that scores nothing, and the digests of what it fits on."""
+    targets, layout, fitted = _chosen(task, samples, options)
+    digests = digests_of(samples, fitted)
+    layout, trained_on = layout.with_copies_joined(fitted, digests), fitted[model.seen.has(digests, by_encoder=True)]
+    return Trial(task, samples, targets, layout, fitted, trained_on, None, targets, [], options.seed), digests
+
+
+def _chosen(task: Task, samples: Samples, options: ProbeOptions) -> tuple[np.ndarray, Layout, np.ndarray]:
+    targets = task.targets(samples)
+    layout = Layout.of(samples.table(), task.strata(targets))
+    fitted = layout.per_stratum(np.flatnonzero(task.learnable(targets)), options.labels_per_class, options.seed)
+    if not task.can_learn(targets[fitted]):
+        raise SparringError(f"There is too little to learn from: {len(fitted)} sample(s).")
+    return targets, layout, fitted
+
+
 def plan_trial(
     task: Task,
     model: Model,
@@ -72,19 +89,19 @@ def plan_trial(
     rivals: list[Trial] | None = None,
 ) -> Trial:
     """The groups lie in the same folds as for the `rivals`, and what their encoders were trained on is not scored."""
-    table, targets, seed = samples.table(), task.targets(samples), options.seed
-    layout, learnable = Layout.of(table, task.strata(targets)), np.flatnonzero(task.learnable(targets))
-    fitted = layout.per_stratum(learnable, options.labels_per_class, seed)
-    if not task.can_learn(targets[fitted]):
-        raise SparringError(f"There is too little to learn from: {len(fitted)} sample(s).")
     if test is not None:
-        truth, digests = task.targets(test, required=True, option="--test-labels"), digests_of(samples, fitted)
-        layout, trained_on = layout.with_copies_joined(fitted, digests), fitted[model.seen.has(digests, True)]
+        truth = task.targets(test, required=task.predicts, option="--test-labels")
+        if not task.labelled(truth).any():
+            raise SparringError("The test data has no labels. To find its anomalies, give it to `predict`.")
+        trial, digests = plan_fit(task, model, samples, options)
         if len(unseen := _unseen(model, test, np.flatnonzero(task.labelled(truth)), digests)):
-            return Trial(task, samples, targets, layout, fitted, trained_on, test, truth, [(fitted, unseen)], seed)
+            return replace(trial, test=test, truth=truth, splits=[(trial.fitted, unseen)])
         logger.warning("Every test sample is also in the training data, so samples are held out of that instead.")
 
-    labelled = task.labelled(targets)
+    table, seed, (targets, layout, fitted) = samples.table(), options.seed, _chosen(task, samples, options)
+    if not task.predicts and task.learnable(targets).all():  # no anomaly to catch
+        return plan_fit(task, model, samples, options)[0]
+    labelled, learnable = task.labelled(targets), np.flatnonzero(task.learnable(targets))
     pool = layout.drawn(np.flatnonzero(labelled | task.learnable(targets)), _MOST_IN_FOLDS, seed)
     digests = digests_of(samples, pool)
     layout, trained_on = layout.with_copies_joined(pool, digests), pool[model.seen.has(digests, by_encoder=True)]
@@ -97,8 +114,6 @@ def plan_trial(
             "This model was trained on all of these labels, so none can be held out. Give --test DATA that it has "
             "not seen, or use `evaluate` for its training score."
         )
-    if not task.predicts and task.learnable(targets).all():
-        return Trial(task, samples, targets, layout, fitted, trained_on, None, targets, [], seed)  # nothing to catch
     scorable, splits = layout.drawn(scorable, _MOST_SCORED_IN_FOLDS, seed), []
     folds = _folds(table, layout, pool, seed, rivals)
     if not folds.any() and not task.predicts:  # one recording, which no label can leak through

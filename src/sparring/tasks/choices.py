@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from sparring.runtime.decoding import Columns
 from sparring.tasks.linear import LinearProblem, evidence
-from sparring.tasks.task import Task
+from sparring.tasks.task import Check, Task
 
 RULED_OUT = -1e9
 """The bias of a name that the labels never had."""
@@ -59,6 +60,12 @@ class Choices(Task):
         logits = outputs[usable].astype(np.float64)
         best = minimize_scalar(lambda log: self.misfit(logits / np.exp(log), wanted)[0], bounds=np.log(_TEMPERATURES))
         return {"temperature": round(float(np.exp(best.x)), 4)}
+
+    def checks(self, columns: Columns, targets: np.ndarray, outputs: np.ndarray) -> list[Check]:
+        confidence, right = columns["confidence"], self.merits(outputs, targets)
+        bands = np.array_split(np.argsort(confidence), np.clip(len(right) // 20, 1, _BINS))
+        means = (np.array([values[band].mean() for band in bands]) for values in (confidence, right))
+        return [Check("Does confidence mean what it says?", ("confidence", "share that is right"), *means)]
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

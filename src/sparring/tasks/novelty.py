@@ -20,6 +20,8 @@ _SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 1.6
 _MOST_VOTERS, _SAMPLES_IN_A_VOTER = 256, 3
 _MOST_CLUSTERS, _SAMPLES_IN_A_CLUSTER = 16, 40
 _LEAST_DEVIATION = 0.02
+# With fewer windows' worth of recording, a threshold would rest on the one or two strangest.
+_SHORT_HISTORY = 40
 
 
 class Usual(NamedTuple):
@@ -34,6 +36,20 @@ class Usual(NamedTuple):
 
     def only(self, rows: np.ndarray | slice) -> "Usual":
         return Usual(*(None if values is None else values[rows] for values in self))  # type: ignore[arg-type]
+
+
+class History(NamedTuple):
+    """Of samples that were cut from recordings."""
+
+    windows: float
+    """How many would fit without overlap."""
+    least: np.ndarray
+    wander: np.ndarray
+    """These two are `Parts.leeway`."""
+
+    @property
+    def shortness(self) -> float:
+        return min(_SHORT_HISTORY / self.windows, 1) ** 2
 
 
 def _squared_gaps(points: Tensor, centres: Tensor) -> Tensor:
@@ -130,15 +146,17 @@ class PartDistance(Fitted):
     centres: Tensor
 
     @classmethod
-    def of(cls, measures: np.ndarray) -> Self:
+    def of(cls, measures: np.ndarray, history: History | None) -> Self:
         points = torch.tensor(measures).transpose(0, 1)
         scale = points.std(1, correction=0, keepdim=True) + _LEAST_DEVIATION
         centres, nearest = _clusters(points / scale, _cluster_count(len(measures)))
         centres = centres * scale
         left = points - centres.take_along_dim(nearest[..., None], 1)
-        scale = (left.square().mean(1, True) + _LEAST_DEVIATION**2).sqrt()
+        variance, wander = left.square().mean(1).numpy() + _LEAST_DEVIATION**2, np.zeros(1)
+        if history is not None:
+            variance, wander = variance + history.shortness * history.least**2, history.shortness * history.wander
         fitted = cls()
-        fitted.keep(inverse_scale=1 / scale, centres=centres)
+        fitted.keep(inverse_scale=(variance**-0.5 / (1 + wander))[:, None], centres=centres)
         return fitted
 
     def forward(self, measures: Tensor) -> Tensor:
@@ -159,14 +177,23 @@ class Novelty(Fitted):
         self.whole, self.parts = EmbeddingDistance(), PartDistance()
 
     @classmethod
-    def of(cls, usual: Usual, splits: Sequence[tuple[np.ndarray, np.ndarray]], trust_in_parts: float) -> Self:
+    def of(
+        cls,
+        usual: Usual,
+        splits: Sequence[tuple[np.ndarray, np.ndarray]],
+        trust_in_parts: float,
+        history: History | None = None,
+    ) -> Self:
         """`splits` are the rows to learn from and to judge, by which the thresholds are set."""
-        judged = [cls._unscaled(usual.only(fit)).distances(usual.only(scored)) for fit, scored in splits]
+        judged = [cls._unscaled(usual.only(fit), history).distances(usual.only(scored)) for fit, scored in splits]
         whole, parts = (np.concatenate(each) for each in zip(*judged, strict=True))
         items = np.concatenate([usual.items[scored] for _, scored in splits])
-        fitted, weight = cls._unscaled(usual), 1 / threshold(whole, USUAL_FALSE_ALARMS)
-        scores, part_weights = whole * weight, None
-        if usual.measures is not None:
+        weight, part_weights = 1 / threshold(whole, USUAL_FALSE_ALARMS), None
+        scores = whole * weight
+        if usual.measures is not None and history is not None and history.windows < _SHORT_HISTORY:
+            limit = max(_normal_limit(history.windows, *usual.measures.shape[1:]), np.quantile(parts.max(1), 0.8))
+            part_weights = np.full(parts.shape[1], trust_in_parts / limit)
+        elif usual.measures is not None:
             # No part is held to a tighter standard than the middle one.
             sizes = np.quantile(parts, 0.9, 0)
             part_weights = 1 / np.maximum(sizes, np.median(sizes))
@@ -175,18 +202,20 @@ class Novelty(Fitted):
         strangest = np.full(items.max() + 1, -np.inf)
         np.maximum.at(strangest, items, scores)
         thresholds = np.array([threshold(strangest[np.unique(items)], rate) for rate in FALSE_ALARM_RATES])
-        unit = thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
+        fitted, unit = cls._unscaled(usual, history), thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
         fitted.keep(weight=weight / unit, thresholds=thresholds / unit)
         if part_weights is not None:
             fitted.keep(part_weights=part_weights / unit)
+        if history is not None:  # the embedding wanders with its parts
+            fitted.widen(float(1 + history.shortness * history.wander.mean()) ** 0.5)
         return fitted
 
     @classmethod
-    def _unscaled(cls, usual: Usual) -> Self:
+    def _unscaled(cls, usual: Usual, history: History | None) -> Self:
         fitted = cls()
         fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes)
         if usual.measures is not None:
-            fitted.parts = PartDistance.of(usual.measures)
+            fitted.parts = PartDistance.of(usual.measures, history)
         return fitted
 
     def distances(self, usual: Usual) -> tuple[np.ndarray, np.ndarray]:
@@ -205,6 +234,15 @@ class Novelty(Fitted):
         return {"novelty": torch.maximum(whole, parts.amax(1)), "parts": parts}
 
 
+def _normal_limit(samples: float, parts: int, measures: int) -> float:
+    """The distance that some part of a new sample passes 5% of the time, if all were normally distributed."""
+    from scipy.special import fdtri
+
+    samples = max(samples, 8)
+    ratio = fdtri(measures, samples - 1, 1 - USUAL_FALSE_ALARMS / parts)
+    return math.sqrt(1 + measures * ratio * (1 + 1 / samples))
+
+
 def threshold(scores: np.ndarray, rate: float) -> float:
     """What a new score passes at this rate. Past the end of the known ones, their tail is taken to be exponential."""
     ordered, count = np.sort(scores), len(scores)
@@ -212,5 +250,5 @@ def threshold(scores: np.ndarray, rate: float) -> float:
         found = ordered[math.ceil((count + 1) * (1 - rate) - 1e-9) - 1]
     else:
         tail = ordered[-max(count // 10, 4) :]
-        found = ordered[-1] - (tail.mean() - tail[0]) * math.log((count + 1) * rate)
+        found = ordered[-1] - (tail[-max(len(tail) - 1, 1) :].mean() - tail[0]) * math.log((count + 1) * rate)
     return 1.001 * float(found)  # so that rounding cannot flag a sample that ties with it

@@ -16,7 +16,7 @@ from sparring.runtime.decoding import Columns
 from sparring.tasks.choices import percent
 from sparring.tasks.labels import name_indices, require_labels
 from sparring.tasks.linear import LinearProblem, evidence
-from sparring.tasks.task import Figures, Table, Task
+from sparring.tasks.task import Check, Figures, Table, Task
 
 COVERAGE = 0.9
 """The share of true values that an interval is meant to hold."""
@@ -25,6 +25,7 @@ _LABELS_FOR_WEIGHING = 600
 # An end of the labels' range is a limit, such as zero or a cap, if this share of them lies exactly on it.
 _SHARE_AT_A_LIMIT = 0.05
 _ERRORS_IN_A_BAND, _MOST_BANDS = 100, 8
+_MOST_PLOTTED = 6
 
 
 class _InUnits(nn.Linear):
@@ -159,6 +160,10 @@ class Number(Task):
             for name, own in scores["per_quantity"].items()
         ]
         return [[("Quantity", "RMSE", "mean error", "R2", "coverage", "interval's width"), *rows]]
+
+    def checks(self, columns: Columns, targets: np.ndarray, outputs: np.ndarray) -> list[Check]:
+        each = zip(self.names[:_MOST_PLOTTED], targets.T, outputs.clip(*self._limits).T, strict=False)
+        return [Check(name, ("true", "predicted"), truth, values) for name, truth, values in each]
 
     def imitation_loss(self, guess: Tensor, answer: Tensor, temperature: float, relative: bool) -> Tensor:
         return self.loss(guess, answer)

@@ -1,7 +1,7 @@
 """What the rest of Sparring asks of a task."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,6 +15,15 @@ from sparring.runtime.decoding import Columns, Decoder, decoder_for
 
 Figures = dict[str, Any]
 Table = list[Sequence[Any]]
+
+
+class Check(NamedTuple):
+    """Points that lie on the diagonal if the model is right."""
+
+    title: str
+    axes: tuple[str, str]
+    across: np.ndarray
+    up: np.ndarray
 
 
 class Task:
@@ -129,6 +138,10 @@ class Task:
 
     @staticmethod
     def tables(scores: Figures) -> list[Table]:
+        return []
+
+    def checks(self, columns: Columns, targets: np.ndarray, outputs: np.ndarray) -> list[Check]:
+        """What a report plots of labelled samples."""
         return []
 
     def imitation_loss(self, guess: Tensor, answer: Tensor, temperature: float, relative: bool) -> Tensor:

@@ -1,0 +1,156 @@
+"""Novelty, calibration, anomalies and numbers on public data: `python -m benchmarks.tasks --help`.
+
+Encoders are pretrained with the defaults into WORK, and used again if they are there. No threshold, temperature or
+interval sees the data that is scored.
+"""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from cyclopts import App
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, normalize
+
+import sparring
+from sparring.data import Samples, load
+from sparring.settings import Reading
+from sparring.supervised.entrant import Entrant
+from sparring.supervised.features import answers_from
+from sparring.supervised.options import ProbeOptions
+from sparring.supervised.trial import plan_trial
+from sparring.tasks.kinds import task_for
+
+SERIES = ("motionsense", "myo-emg", "cwru", "eeg-bonn", "Epilepsy", "RacketSports")
+SOUND_AND_IMAGES = ("speech", "esc10", "eurosat", "flowers")
+NORMAL_ROWS = 400
+
+app = App()
+
+
+def encoder(folder: Path, data: Any, **options: Any) -> sparring.Model:
+    if not folder.exists():
+        sparring.pretrain(data, **options).save(folder)
+    return sparring.load(folder)
+
+
+def without(samples: Samples, label: Any) -> Samples:
+    return samples.at_most(len(samples), np.flatnonzero(samples.table()["label"] != label))
+
+
+def left_out(model: sparring.Model, train: Samples, test: Samples, label: Any) -> list[float]:
+    """AUROC of our novelty, and of the cosine distance to the nearest training sample; then the two alarm rates."""
+    known, options = without(train, label), ProbeOptions()
+    trial = plan_trial(task_for(known), model, known, test, options)
+    entrant = Entrant(model, trial, options, finalist=True)  # as `probe` fits it, without the controls
+    answers = answers_from(entrant.finished([]), entrant.unseen.windows(trial.scored))
+    nearest = (normalize(entrant.unseen.of(trial.scored)) @ normalize(entrant.known.of(trial.fitted)).T).max(1)
+    new, alarms = (test.table()["label"] == label).to_numpy(bool)[trial.scored], answers["novelty"] > 1
+    areas = [roc_auc_score(new, score) for score in (answers["novelty"], -nearest)]
+    return [100 * share for share in (*areas, alarms[new].mean(), alarms[~new].mean())]
+
+
+@app.command
+def novelty(
+    data: Path, work: Path, *, sets: tuple[str, ...] = SERIES + SOUND_AND_IMAGES, unseen: bool = False, most: int = 99
+) -> None:
+    """Each class left out of the labels in turn, or `most` of them. With --unseen, out of pretraining too."""
+    print("| Data | AUROC | Nearest neighbour | New flagged | Known flagged |\n|---|---|---|---|---|")
+    for name in sets:
+        paths = [data / "series" / name / f"{p}.npz" if name in SERIES else data / name / p for p in ("train", "test")]
+        train, rows = load(paths[0]), []
+        labels = sorted(train.table()["label"].unique())
+        for label in labels[:: max(len(labels) // most, 1)][:most]:
+            folder = work / (f"{name}-without-{label}" if unseen else name)
+            model = encoder(folder, without(train, label) if unseen else train)
+            rows.append(left_out(model, *(load(path, spec=model.spec) for path in paths), label))
+        print(f"| {name} | " + " | ".join(f"{value:.1f}" for value in np.mean(rows, 0)) + " |", flush=True)
+
+
+@app.command
+def hapt(data: Path, work: Path, *, train: bool = False) -> None:
+    """False alarms and calibration on the test people, and the answers to a dead sensor and to noise."""
+    source, test = data / "hapt" / "train", data / "hapt" / "test"
+    if train:
+        model = sparring.train(source, label_column="activity")
+    else:
+        pretrained = encoder(work / "hapt", source, label_column="activity")
+        model = sparring.probe(pretrained, source, label_column="activity").classifier
+    figures = sparring.evaluate(model, test, label_column="activity")
+    print({name: figures[name] for name in ("accuracy", "interval", "false_alarms", "calibration_error")})
+    windows = load(test, Reading(label_column="activity"), spec=model.spec).at_most(300).batch(slice(None))
+    faults = {
+        "constant": np.repeat(windows[..., :1], windows.shape[-1], -1),
+        "one dead channel": windows * (np.arange(windows.shape[1]) != 3)[:, None],
+        "noise": np.random.default_rng(0).normal(0, windows.std(), windows.shape),
+    }
+    for name, x in faults.items():
+        table = sparring.predict(model, x.astype(np.float32), scale=("1",))
+        print(f"{name}: {table['unknown'].mean():.0%} unknown, mean confidence {table['confidence'].mean():.2f}")
+
+
+@app.command
+def skab(data: Path, work: Path, *, steps: int | None = None) -> None:
+    """An alarm for each run from its first 400 rows. Each later row takes that of the window centred nearest it."""
+    runs = sorted(path for path in (data / "skab").glob("*/*.csv") if path.parent.name != "anomaly-free")
+    normal, later, truths = work / "skab-normal", work / "skab-later", []
+    for folder in (normal, later):
+        folder.mkdir(parents=True, exist_ok=True)
+    for index, run in enumerate(runs):
+        table = pd.read_csv(run, sep=";")
+        seconds = pd.to_datetime(table["datetime"]).to_numpy("datetime64[s]").astype(float)
+        truths.append((seconds[NORMAL_ROWS:], table["anomaly"].to_numpy(bool)[NORMAL_ROWS:]))
+        readings = table.drop(columns=["anomaly", "changepoint"])
+        readings[:NORMAL_ROWS].to_csv(normal / f"{index}.csv", index=False)
+        readings[NORMAL_ROWS:].to_csv(later / f"{index}.csv", index=False)
+    alarms = []
+    for index, (seconds, _) in enumerate(truths):
+        model = encoder(work / f"skab-{index}-{steps}", normal / f"{index}.csv", steps=steps)
+        alarm = sparring.probe(model, normal / f"{index}.csv", task="anomaly").classifier
+        table = sparring.predict(alarm, later / f"{index}.csv")
+        centres = (table["start"] + table["end"]).to_numpy() / 2
+        alarms.append(table["unknown"].to_numpy()[np.abs(seconds[:, None] - centres).argmin(1)])
+    for name, part in (("All runs", slice(None)), ("Tuned on", slice(0, None, 2)), ("Others", slice(1, None, 2))):
+        said, truth = np.concatenate(alarms[part]), np.concatenate([own for _, own in truths[part]])
+        f1 = 2 * (said & truth).sum() / (said.sum() + truth.sum())
+        print(f"{name}: F1 {f1:.3f} at {100 * said[~truth].mean():.1f}% false alarms")
+
+
+@app.command
+def cmapss(data: Path, work: Path) -> None:
+    """RMSE at each test engine's last cycle, beside a ridge on each channel's mean and slope."""
+    source, test = data / "cmapss" / "train.csv", data / "cmapss" / "test.csv"
+    pretrained = encoder(work / "cmapss", source, label_column="rul")
+    train, held_out = (load(path, Reading(label_column="rul"), spec=pretrained.spec) for path in (source, test))
+    last = held_out.table().groupby("group")["end"].idxmax().to_numpy()
+    truth = held_out.table()["label"].to_numpy()[last]
+
+    def trends(samples: Samples) -> np.ndarray:
+        x = samples.batch(slice(None)).astype(float)
+        return np.hstack([x.mean(2), x @ np.linspace(-1, 1, x.shape[2])])
+
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 3))).fit(trends(train), train.table()["label"])
+    said = ridge.predict(trends(held_out))[last].clip(0, train.table()["label"].max())
+    print(f"Mean and slope: RMSE {np.sqrt(np.square(said - truth).mean()):.2f}")
+    models = {
+        "probe": sparring.probe(pretrained, source, label_column="rul").classifier,
+        "train": sparring.train(source, label_column="rul"),
+    }
+    for name, model in models.items():
+        table = sparring.predict(model, test, label_column="rul").iloc[last]
+        rmse, held = (
+            np.sqrt(np.square(table["value"] - truth).mean()),
+            table["label"].between(table["low"], table["high"]),
+        )
+        print(f"{name}: RMSE {rmse:.2f}; the 90% intervals held {held.mean():.0%}")
+
+
+if __name__ == "__main__":
+    logging.getLogger("sparring").setLevel(logging.ERROR)
+    app(result_action="return_value")
+    print(f"{time.process_time():.0f} core-seconds")
