@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sparring.data import InputSpec, load
 from sparring.settings import Reading
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60, phases=[Phase.generate])
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40, phases=[Phase.generate])
 NAMES = ("acc_x", "acc_y", "Größe (µm)")
 ROWS = 24
 

@@ -70,6 +70,13 @@ FORMS = {
         lambda i, x, y: f"{i % 64},{timed(i, x, y)},{i * 7919:x}z,{i // 99 % 2}", "n,time,x,y,u,on\n"
     ),
     "names that only sound like time": lines(timed, "time,temps,Sample\n"),
+    "printed lists": lines(lambda i, x, y: f"[{i / 50}, {x}, {y}]"),
+    "numbered names": lines(timed, "time,1,2\n"),
+    "names among other rows": lines(
+        timed, "TOA5,CR1000,1234,a.CR1,Table1,x\nTIMESTAMP,A,B\nTS,Volts,Deg C\n,Smp,Avg\n"
+    ),
+    "milliseconds apart": lines(lambda i, x, y: f"{at(i, '%X')},{i % 50 * 20},{x},{y}", "time,ms,x,y\n"),
+    "durations": lines(lambda i, x, y: f"{pd.Timedelta(i * 20, 'ms')},{x},{y}", "time,x,y\n"),
     "any name for a clock": lines(timed, "X_Value,x,y\n"),
 }
 DATED = {

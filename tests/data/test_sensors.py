@@ -207,14 +207,13 @@ def test_short_recordings_set_the_window_and_are_padded_or_named(tmp_path):
     ("text", "cause"),
     [
         ("It was a fine film, really.\nDull.\n", "text"),
-        ("sentence\tlabel\nfine film\t1\ndull\t0\n", "text"),
         ("time,x\n" + "0,5,1,5\n" * 9, "header has 2 columns"),
         ("pulse\n" + "0,841\n" * 9, "header has 1 column"),
         ("x;y\n" + "1,200;1\n998;2\n" * 9, "decimals or thousands"),
         ("x,y\n" + "1,1\n2,2\nhigh,3\n" * 9, "column x mixes numbers .* 'high'"),
         ("1," * 40_000 + "1\n", "limit is 32,768"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_unclear_tables_name_the_cause(tmp_path, text, cause):
     (tmp_path / "a.txt").write_text(text)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,6 +33,7 @@ _RESPELLINGS = (
     (rf"^{_COMPACT}\b", r"\1-\2-\3"),
     (r"(\d[ T_]\d\d)[.-](\d\d)[.-](\d\d)", r"\1:\2:\3"),
 )
+_DURATION = r"^\d+ days? \d\d:"
 _OFFSET = re.compile(r"([-+])(\d\d?):?(\d\d)?\b")
 # Only the names that stand for one zone. Others, such as CST and IST, leave the time as it is written.
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2}
@@ -51,6 +53,8 @@ class Stamps(NamedTuple):
 
 def parts_in(cell: str) -> tuple[bool, bool]:
     """Whether a cell holds a date, and whether a time of day."""
+    if re.match(_DURATION, cell):
+        return False, True
     for pattern, replacement in _RESPELLINGS[::2]:
         cell = re.sub(pattern, replacement, cell.strip())
     match = re.match(_STAMP, cell, re.DOTALL)
@@ -66,6 +70,8 @@ def read_stamps(cells: pa.ChunkedArray, order: DateOrder) -> Stamps:
     if pa.types.is_duration(cells.type):
         return Stamps(_floats(cells.cast(pa.duration("us"), safe=False)))
     cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    if pc.any(pc.match_substring_regex(cells[:16], _DURATION)).as_py():
+        return read_stamps(pa.chunked_array([pa.array(pd.to_timedelta(cells.to_pandas(), errors="coerce"))]), order)
     for zone in (None, "UTC"):  # ISO 8601 is the commonest form, and Arrow is quickest at it
         with suppress(pa.ArrowInvalid):
             cells[:16].cast(pa.timestamp("ns", zone))

@@ -88,7 +88,7 @@ def find_delimiter(lines: list[str], candidates: str) -> str:
         return share * {" ": 0.6, ",": 0.85}.get(delimiter, 1)
 
     best = max(candidates, key=evenness)
-    return best if evenness(best) > 0.4 else ","
+    return best if evenness(best) > 0.4 else "," if "," in candidates else ";"
 
 
 def split(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Any:
@@ -197,7 +197,7 @@ class Dialect:
         if len(too_long) > max(DAMAGED_SHARE * count, count >= 20):
             raise SparringError(
                 f"its header has {self.named} columns, but this row has more cells: {some(too_long[0], 12)}. "
-                f"A cell that holds '{delimiter}' needs quotes; or give --delimiter or --header-row"
+                f"A cell that holds '{delimiter}' needs quotes; or give --delimiter, --decimal comma or --header-row"
             )
         # Where many rows end early, their last cells are empty. Where one does, it was cut off.
         cut_off = [row for row in rows if any(row) and len(row) < min(self.width, self.named) - 1]

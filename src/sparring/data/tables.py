@@ -121,7 +121,14 @@ def _shape(line: str) -> str:
 def delimiter_of(lines: list[str], reading: Reading, candidates: str) -> str:
     if reading.delimiter is None:
         stated = re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "))  # as Excel reads it
-        return stated[1] if stated else find_delimiter(lines, candidates)
+        return (
+            stated[1]
+            if stated
+            else find_delimiter(
+                lines,
+                candidates.replace(",", "") if reading.decimal == "comma" and '"' not in lines[-1] else candidates,
+            )
+        )
     delimiter = _NAMED_DELIMITERS.get(reading.delimiter, reading.delimiter)
     if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
         raise SparringError(f"--delimiter is one character, or tab or space, not {delimiter!r}")

@@ -1,18 +1,18 @@
 """Which columns are a recording's clock, and the seconds that it shows."""
 
 import re
-from dataclasses import dataclass, field
-from typing import get_args
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sparring.data import dates
-from sparring.data.column_names import column_called, find_column, listed, usual_column
+from sparring.data.column_names import column_called, find_column, listed, usual_column, words
 from sparring.data.notes import Notes
 from sparring.data.numbers import Numbers, is_text
-from sparring.data.sensors.names import TIME_UNITS, hints_at_time, is_only_time, time_unit
+from sparring.data.sensors.names import TIME_UNITS, TIME_WORDS, hints_at_time, is_only_time, time_unit
 from sparring.data.tables import Columns
 from sparring.data.values import Unclear
 from sparring.errors import SparringError
@@ -86,53 +86,70 @@ class Hints:
     """Rates that the data is likely to have: the one stated, and the model's."""
     order: DateOrder | None
     """For dates that do not show theirs."""
-    channels: tuple[str, ...]
-    """Columns that are known to be measurements."""
+    others: tuple[str, ...]
+    """Columns that are known to be no clock."""
+
+
+class _Running(NamedTuple):
+    clock: Clock
+    ticks: np.ndarray
+
+    def restarts(self) -> int:
+        steps = np.diff(self.ticks)
+        return int(min(np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)))
 
 
 def find_clock(sample: Columns, numbers: Numbers, hints: Hints, notes: Notes) -> tuple[Clock | None, set[str]]:
     """The finest clock, and all columns that tell the time."""
-    measured = {column_called(sample, name) for name in hints.channels}
-    clocks = _candidates({name: cells for name, cells in sample.items() if name not in measured}, numbers, hints)
+    others = {column_called(sample, name) for name in hints.others}
+    clocks = _candidates({name: cells for name, cells in sample.items() if name not in others}, numbers, hints)
     taken = {name for clock in clocks for name in clock.columns}
     if chosen := _chosen(sample, hints):
         written = len(chosen) > 1 or chosen[0] not in numbers.names or any(_parts_in(chosen[0], sample[chosen[0]]))
         clocks, taken = [Clock(chosen, numbers, written)], taken | set(chosen)
     if (hints.reading.time_column or hints.remembered.time_column) == NO_COLUMN:
         return None, taken
-    running = []
-    for clock in clocks:
-        stamps = clock.ticks(sample)
-        if clock.written_dates:
-            clock.order = (
-                hints.reading.date_order or dates.order_shown(clock.written_dates) or hints.order or "day-first"
-            )
-            stamps = stamps if clock.order == "day-first" else clock.ticks(sample)
-        known = stamps.micros[np.isfinite(stamps.micros)]
-        if len(known) > 1 and known.min() < known.max():
-            clock.first, clock.origin = known[0], known[0] / dates.MICRO
-            clock.zone = (
-                ("UTC" if stamps.zoned else "") if clock.written and known.max() > 2 * dates.DAY * dates.MICRO else None
-            )
-            running.append((round(float(np.mean(np.diff(known) != 0)), 1), _is_dated(clock), clock, known))
-    if not running:
+    if not (running := [each for clock in clocks if (each := _started(clock, sample, hints))]):
         if chosen and hints.reading.time_column:
             raise SparringError(f"--time-column {chosen[0]}: its values are not times, or never change")
+        if unread := [name for name in sample if is_only_time(name) and name not in {*others, *taken, *numbers.names}]:
+            raise Unclear(
+                f"column {unread[0]} holds {sample[unread[0]].drop_null()[:1].to_pylist()}, which cannot be read as "
+                "time. Save it as 2024-01-31 12:00:00, or give --time-column none and --rate"
+            )
         if taken:
             notes.note("Time columns that never change are ignored", *sorted(taken))
         return None, taken
-    _, _, best, known = max(running, key=lambda each: each[:2])
-    if not best.written and not _set_unit(best, known, hints, notes):
+    # A column of milliseconds beside the time of day is finer, but starts again each second.
+    steadiest = min(each.restarts() for each in running)
+    best, ticks = max(
+        (each for each in running if each.restarts() <= steadiest + 2 or each.restarts() < len(each.ticks) / 5000),
+        key=lambda each: (round(float(np.mean(np.diff(each.ticks) != 0)), 1), _is_dated(each.clock)),
+    )
+    if not best.written and not _set_unit(best, ticks, hints, notes):
         return None, taken
-    for _, is_dated, other, ticks in running:
-        if best.zone is None and is_dated and (other.written or _set_unit(other, ticks, hints, notes)):
-            best.origin, best.zone, best.written_dates, best.order = (
-                other.origin,
-                other.zone,
-                other.written_dates,
-                other.order,
-            )
+    if not (chosen or best.written or hints_at_time(best.columns[0]) or best.zone):
+        notes.note("Taken as time, since it runs like a clock (--time-column overrules that)", best.columns[0])
+    dated = next((each for each in running if _is_dated(each.clock)), None)
+    if best.zone is None and dated and (dated.clock.written or _set_unit(*dated, hints, notes)):
+        date = dated.clock
+        best = replace(best, origin=date.origin, zone=date.zone, written_dates=date.written_dates, order=date.order)
     return best, taken
+
+
+def _started(clock: Clock, sample: Columns, hints: Hints) -> _Running | None:
+    """With its first tick and its order of dates set, if it moves at all."""
+    stamps = clock.ticks(sample)
+    if clock.written_dates:
+        clock.order = hints.reading.date_order or dates.order_shown(clock.written_dates) or hints.order or "day-first"
+        stamps = stamps if clock.order == "day-first" else clock.ticks(sample)
+    ticks = stamps.micros[np.isfinite(stamps.micros)]
+    if len(ticks) < 2 or ticks.min() == ticks.max():
+        return None
+    clock.first, clock.origin = ticks[0], ticks[0] / dates.MICRO
+    if clock.written and not stamps.cycle and abs(ticks[0]) > dates.DAY * dates.MICRO:
+        clock.zone = "UTC" if stamps.zoned else ""
+    return _Running(clock, ticks)
 
 
 def _chosen(sample: Columns, hints: Hints) -> list[str]:
@@ -208,7 +225,8 @@ def _runs_like_a_clock(name: str, values: np.ndarray, comes_first: bool, hints: 
         return False
     rising = np.mean(moves > 0) >= 0.98
     if hints_at_time(name):
-        return bool(one_way >= 0.98 and (_is_steady(np.abs(moves)) or (rising and len(moves) > len(steps) / 2)))
+        coarse = (TIME_WORDS.intersection(words(name)) or _epoch_unit(values[0])) and _is_steady(np.abs(moves))
+        return bool(one_way >= 0.98 and (coarse or (len(moves) > len(steps) / 2 and (rising or _is_steady(-moves)))))
     if np.mean(moves == 1) > 0.9 and not _epoch_unit(values[0]):
         return False  # a row counter
     stamps = _epoch_unit(values[0]) and (values[0] > 1e11 or np.median(moves) <= 1)
@@ -238,14 +256,15 @@ def _set_unit(clock: Clock, ticks: np.ndarray, hints: Hints, notes: Notes) -> bo
     per_row = step * len(steps) / (len(ticks) - 1) if len(steps) < 0.6 * len(ticks) else step
     fitting = (u for rate in hints.rates for u, seconds in _UNITS.items() if abs(per_row * seconds * rate - 1) < 0.1)
     unit = unit or next(fitting, None)
-    if unit is None and per_row == 1 and hints.reading.rate:
+    was_untimed = hints.remembered.kind and not hints.remembered.time_column
+    if unit is None and per_row == 1 and (hints.reading.rate or was_untimed):
         return False
     if unit is None:
         likely = _likely_units(name, first, steps)
         unit = hints.remembered.time_unit if len(likely) > 1 or hints.remembered.time_column == name else None
         if unit is None and len(likely) > 1:
             flags = ", or ".join(f"--time-unit {each} for {1 / (per_row * _UNITS[each]):.4g} Hz" for each in likely)
-            raise Unclear(f"column {name} steps by {step:g}, but names no unit. Give {flags}")
+            raise Unclear(f"column {name} steps by {step:g}, but names no unit. Give {flags}; or --time-column none")
         unit = unit or likely[0]
         if unit != "s":
             notes.note(f"Time without a unit is taken as {unit} (--time-unit sets it)", name)

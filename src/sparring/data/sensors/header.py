@@ -5,12 +5,15 @@ import statistics
 from collections.abc import Callable
 from itertools import accumulate
 
+import numpy as np
+
 from sparring.data.delimited import Rows
+from sparring.data.sensors.names import is_only_time
 from sparring.data.tables import Header, numbered
 from sparring.errors import SparringError
 
 NUMBER_OR_TIME = re.compile(
-    r"[-+\u2212(]?[.,]?\d[\d.,:/ TZ+\-\u2212'\u00a0\u202f]*([eE][-+\u2212]?\d+)?\)?;?( ?([%°]\w?|[AP]M))?"
+    r"[(\[]?[-+\u2212]?[.,]?\d[\d.,:/ TZ+\-\u2212'\u00a0\u202f]*([eE][-+\u2212]?\d+)?[)\]]?;?( ?([%°]\w?|[AP]M))?"
     r"|(.{3,24} )?\d\d?:\d\d(:\d\d)?\b.{0,32}|\d\d?[- ]\w{3,9}[- ]\d{2,4}|[-+]?(nan|inf\w*)|n/?a",
     re.IGNORECASE,
 )
@@ -18,6 +21,7 @@ _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\W\d][\w/]{0,5}")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\S{1,4}/\S{1,6}|[mnuµ]?s|sec|m?g|[mµu]?V|[µu]T|°[CF]?|%|-|h?Pa|Hz|deg|rad|bpm|Volt|Second"
 )
+_NUMBERED = re.compile(r"(\d+(?:\.\d+)?) ?[^\W\d]*")
 _BODY_ROWS = 16
 
 
@@ -45,13 +49,14 @@ def find_header(rows: Rows) -> Header:
     first = next(
         (line for at, line in enumerate(filled) if is_data(line) and _mostly(is_data, filled[at:][:5])), late[0]
     )
-    if _is_pandas_numbering(rows[first], body):
-        return Header(numbered(width), first + 1, first)
-    if (block := _names_above(rows, [line for line in filled if line < first], numeric, width)) is None:
+    if (block := _names_above(rows, [line for line in filled if line < first], numeric, width, body)) is None:
+        if _numbers_its_columns(rows[first], body):  # as pandas does, and tables of series
+            worded = any(cell and not cell.isdigit() for cell in rows[first])
+            return Header(rows[first] if worded else numbered(width), first + 1, first)
         wide = next(line for line in filled if line >= first and (len(rows[line]) >= width or line == filled[-1]))
         start = wide if wide - first < 5 else first
         return Header(numbered(width), start + 2 * opens_with_start_and_rate(rows[start:]))
-    best = max(reversed(block), key=lambda line: _words(rows[line]))
+    best = max(block, key=lambda line: _likeness_to_names(rows[line], width))
     units = next((rows[line] for line in block if line == best + 1), [])
     names = _joined([rows[line] for line in block], _uncommented(rows[best], width))
     if len(names) == width - 1 and all(row[0].isdigit() for row in body) and len({row[0] for row in body}) == len(body):
@@ -89,23 +94,34 @@ def _count(row: list[str], columns: list[int], numbers: bool) -> int:
     return sum(_is_number(row[column]) == numbers for column in columns if column < len(row) and row[column])
 
 
-def _is_pandas_numbering(row: list[str], body: Rows) -> bool:
-    numbers = row[1:] if row[0] == "" else row
-    counts_up = len(numbers) > 1 and numbers == [str(column) for column in range(len(numbers))]
-    return counts_up and not all(cell.isdigit() for cell in body[-1])
+def _numbers_its_columns(row: list[str], body: Rows) -> bool:
+    """Whether the row counts up, as `time,0,1,2` or `400nm,410nm,420nm` do, above rows that do not."""
+    found = [(column, float(match[1])) for column, cell in enumerate(row) if (match := _NUMBERED.fullmatch(cell))]
+    steps = np.diff([number for _, number in found])
+    if len(found) < 2 or len(row) != len(body[-1]) or not np.ptp(steps) < 1e-6 * steps[0]:
+        return False
+    worded = any(
+        cell and not NUMBER_OR_TIME.fullmatch(cell) and cell not in _cells(body, at) for at, cell in enumerate(row)
+    )
+    plain = row[found[0][0] :] == [str(column) for column in range(len(found))]
+    whole_below = all(body[-1][column].isdigit() for column, _ in found)
+    return (plain and not whole_below) or (
+        worded and (len(found) > 3 or (_is_number(body[-1][0]) and not _is_number(row[0])))
+    )
 
 
-def _names_above(rows: Rows, above: list[int], numeric: list[int], width: int) -> list[int] | None:
+def _names_above(rows: Rows, above: list[int], numeric: list[int], width: int, body: Rows) -> list[int] | None:
     """The last run of rows that have words over the columns of numbers."""
 
     def names_columns(line: int) -> bool:
         row = rows[line]
         words = _count(row, numeric, numbers=False)
-        narrow = line == above[-1] and 2 * len(row) >= width and words == len(row)  # refused later, with its cause
-        spread = len(row) >= min(width - 1, numeric[-1] + 1) and len(row) <= width + 8
-        setting = row[0].endswith(("=", ":")) or row[0].startswith("sep=")
-        plain = len(row) > 1 or (len(row[0].split()) <= 3 and "=" not in row[0])
-        return not setting and plain and (narrow or (spread and words > len(numeric) / 2))
+        if row[0].endswith(("=", ":")) or (len(row) == 1 and (len(row[0].split()) > 3 or "=" in row[0])):
+            return False
+        if line == above[-1] and words == len(row) < width <= 2 * len(row):  # refused later, with its cause
+            return len(row) > 1 or body[-1][-1].isdigit()
+        spread = min(width - 1, numeric[-1] + 1) <= len(row) <= width + 8 and not row[0].startswith("sep=")
+        return (spread and words > len(numeric) / 2) or (words > 0 and _numbers_its_columns(row, body))
 
     last = next((at for at in reversed(range(len(above))) if names_columns(above[at])), None)
     if last is None:
@@ -145,6 +161,8 @@ def _carried_on(left: str, cell: str) -> str:
     return cell or left
 
 
-def _words(row: list[str]) -> float:
+def _likeness_to_names(row: list[str], width: int) -> tuple[bool, bool, float]:
     """A unit counts for less than a word, since a column may still be called `g` or `s`."""
-    return sum(0.25 if _UNIT.fullmatch(cell) else 1 for cell in set(row) if cell and not NUMBER_OR_TIME.fullmatch(cell))
+    words = {cell for cell in row if cell and not NUMBER_OR_TIME.fullmatch(cell)}
+    weight = sum(0.25 if _UNIT.fullmatch(cell) else 1 for cell in words)
+    return abs(len(row) - width) <= 1, any(map(is_only_time, words)) and len(words) > width / 2, weight

@@ -1,5 +1,6 @@
 """Cutting a live recording into the windows that its file would give, in constant memory."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,19 +44,22 @@ class Cutter:
         self._rows = self._longest = 0
         self._early = np.empty(0), np.empty((0, spec.shape[0]), np.float32)
         self._stretch: _Stretch | None = None
+        self._held: list[np.ndarray] = []
+        self._needed = 0
+        self._none = Windows(np.empty((0, spec.shape[0], window_of(spec)), np.float32), np.empty(0), np.empty(0))
 
     def push(self, values: np.ndarray, seconds: np.ndarray | None = None) -> Windows:
         """`values` is (rows, channels), in the order of the model's channels."""
-        values = as_float32(np.asarray(values))
-        if (
-            values.ndim != 2
-            or values.shape[1] != self._spec.shape[0]
-            or (seconds is not None and len(seconds) != len(values))
-        ):
+        values, channels = np.array(values), self._spec.shape[0]
+        if values.ndim != 2 or values.shape[1] != channels or (seconds is not None and len(seconds) != len(values)):
             raise SparringError(
-                f"A chunk is (rows, {self._spec.shape[0]} channels), with one time a row if any; not {values.shape}."
+                f"A chunk is (rows, {channels} channels), with one time a row if any; not {values.shape}."
             )
-        values[:, self._blank] = np.nan
+        self._held.append(values)
+        self._needed -= len(values)
+        if seconds is None and self._needed > 0:
+            return self._none
+        values = self._taken()
         if self._grid is None and seconds is None:
             self._start(1 / (self._stated or self._rate))
         elif self._grid is None:
@@ -66,9 +70,20 @@ class Cutter:
             if not self._find_pace(closing=False):
                 return self._joined([])
             seconds, values = self._early
-        return self._joined(self._add(values, seconds))
+        found = self._add(values, seconds)
+        # Rows without times cannot end a stretch, so they can wait until they may complete a window.
+        self._needed = self._stretch.rows_needed() if seconds is None and self._stretch else 0
+        return self._joined(found)
+
+    def _taken(self) -> np.ndarray:
+        values, self._held = as_float32(np.concatenate(self._held)), []
+        if any(self._blank):
+            values[:, self._blank] = np.nan
+        return values
 
     def close(self) -> Windows:
+        if self._held:
+            return self._joined(self._add(self._taken(), None) + self._end_stretch())
         found = (
             self._add(self._early[1], self._early[0]) if self._grid is None and self._find_pace(closing=True) else []
         )
@@ -101,6 +116,9 @@ class Cutter:
 
     def _add(self, values: np.ndarray, seconds: np.ndarray | None) -> list[Windows]:
         assert self._grid
+        if seconds is None and self._stretch and self._stretch.takes_as_steps(values, self._rows * self._grid.period):
+            self._rows += len(values)
+            return self._stretch.add_steps(values, (self._rows - 1) * self._grid.period)
         if seconds is None or self._first_stamp is not None:
             seconds = (self._first_stamp or 0) + np.arange(self._rows, self._rows + len(values)) * self._grid.period
         self._rows += len(values)
@@ -114,7 +132,7 @@ class Cutter:
             if self._stretch is None or breaks[run.start]:
                 found += self._end_stretch()
                 self._stretch = _Stretch(self._spec, self._grid, float(seconds[run.start]), self._blank)
-            found.append(self._stretch.add(seconds[run], values[run]))
+            found += self._stretch.add(seconds[run], values[run])
         return found
 
     def _end_stretch(self) -> list[Windows]:
@@ -125,13 +143,14 @@ class Cutter:
         return [stretch.finish(stretch.length == self._longest)]
 
     def _joined(self, found: list[Windows]) -> Windows:
-        none = Windows(np.empty((0, self._spec.shape[0], window_of(self._spec)), np.float32), np.empty(0), np.empty(0))
-        values, start, end = (np.concatenate(parts) for parts in zip(none, *found, strict=True))
-        values *= self._factors[:, None]
+        if not (found := [windows for windows in found if len(windows.start)]):
+            return self._none
+        values, start, end = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+        values = np.multiply(values, self._factors[:, None], order="C")
         if self._unchecked and len(values):
             units.refuse_other_units(values[:1], self._spec)
             self._unchecked = False
-        if not self._spec.paper:
+        if not self._spec.paper and np.isnan(values.sum()):
             np.copyto(values, np.array(self._spec.mean, np.float32)[:, None], where=np.isnan(values))
         return Windows(values, start.round(6), end.round(6))
 
@@ -149,20 +168,42 @@ class _Stretch:
     def length(self) -> int:
         return step_count(self._newest - self._start, self._grid.rate)
 
-    def add(self, seconds: np.ndarray, values: np.ndarray) -> Windows:
+    def add(self, seconds: np.ndarray, values: np.ndarray) -> list[Windows]:
         before = np.maximum.accumulate(np.append(self._newest if len(self._positions) else -np.inf, seconds))
         later = seconds > before[:-1]
         self.latest, self._newest = float(seconds[-1]), float(before[-1])
         self._positions = np.append(self._positions, self._grid.positions(seconds[later] - self._start))
         self._values = np.concatenate([self._values, values[later]])
+        if self.length < self._next + window_of(self._spec):
+            return []
+        self._make(self._settled())
+        return self._whole_windows()
+
+    def takes_as_steps(self, values: np.ndarray, first_time: float) -> bool:
+        """Whether these rows are just the next steps, as those of most streams are."""
+        follows = abs((first_time - self._start) * self._grid.rate - self._made) < 0.01 and self._made == self.length
+        return follows and self._grid.period == 1 / self._grid.rate and len(values) > 0 and not np.isnan(values.sum())
+
+    def add_steps(self, values: np.ndarray, last_time: float) -> list[Windows]:
+        self._steps, self._made = np.concatenate([self._steps, values]), self._made + len(values)
+        self._positions, self._values = np.array([self._made - 1.0]), values[-1:]
+        self.latest = self._newest = last_time
+        return self._whole_windows()
+
+    def _whole_windows(self) -> list[Windows]:
         window, hop = window_of(self._spec), hop_of(self._spec)
-        if self.length >= self._next + window:
-            self._make(self._settled())
         offsets = np.arange(self._next, self._made - window + 1, hop)
         self._next += len(offsets) * hop
         windows = self._windows(offsets)
         self._steps = self._steps[-window:]
-        return windows
+        return [windows]
+
+    def rows_needed(self) -> int:
+        """At least, before the next window."""
+        return math.ceil(
+            (self._next + window_of(self._spec) - 1 - self._positions[-1] - 0.01)
+            / (self._grid.rate * self._grid.period)
+        )
 
     def finish(self, is_longest: bool) -> Windows:
         self._make(self.length)
@@ -176,6 +217,8 @@ class _Stretch:
         """How many steps no later row can change."""
         newest, reach = self._positions[-1], self._grid.reach
         known = ~np.isnan(self._values)
+        if known[-1].all():
+            return math.floor(newest - reach - bool(reach)) + 1
         last = np.where(known.any(axis=0), self._positions[len(known) - 1 - known[::-1].argmax(axis=0)], -1)
         upto = np.where(newest - last > self._grid.longest_gaps, newest - 2 * reach - 2, last - reach - bool(reach))
         return int(np.floor(upto[self._used].min())) + 1

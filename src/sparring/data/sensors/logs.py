@@ -66,7 +66,8 @@ class Log:
         if (reading.time_column or remembered.time_column) == NO_COLUMN:
             self.rate = None
         rates = tuple(filter(None, (self.rate, reading.rate, model.rate if model else None)))
-        hints = Hints(reading, remembered, table.units, rates, order or remembered.date_order, measured)
+        others = (*measured, *listed(sample, reading.ignore_columns or ()))
+        hints = Hints(reading, remembered, table.units, rates, order or remembered.date_order, others)
         self.clock, times = (None, set()) if self.is_signal else find_clock(free, numbers, hints, notes)
         self.columns = [name for name in numbers.names if name in free and name not in times]
         if len(self.columns) > MOST_CHANNELS:
@@ -76,7 +77,7 @@ class Log:
             for name in self.columns
         }
         self._first_seconds = self.clock.seconds(sample) if self.clock else None
-        left_out = {column_called(sample, name) for name in (*measured, *listed(sample, reading.ignore_columns or ()))}
+        left_out = {column_called(sample, name) for name in others}
         if not self.is_signal:
             self._look_for_owner({name: free[name] for name in free if name not in times | left_out}, reading)
         if not self.columns:

@@ -11,9 +11,8 @@ from sparring.data.sensors.names import time_unit
 _VALUE = r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
 _RATE_NAME = r"\b(?:sampl\w*[ _]?(?:rate|freq\w*)|(?:data|output)[ _]?rate|s?rate|fs|odr)|^\W*freq\w*"
 _PERIOD_NAME = r"\b(?:(?:sampl\w*|epoch|time)[ _]?(?:interval|period|step|length)|interval|increment|delta[ _]?[xt]|dt)"
-_SETTING = (
-    r"(?:{})(?P<unit>[ _]?(?:[(\[][^)\]]*[)\]]|hz|[mun]?s))?[\s:=]*(?P<value>\d+:\d\d:\d\d|{}) ?(?P<after>[^\W\d]*)"
-)
+_SETTING = r"(?:{})(?P<unit>[ _]?(?:[(\[][^)\]]*[)\]]|hz|[mun]?s))?[\s:=\x22']*"
+_SETTING += r"(?P<value>\d+:\d\d:\d\d|{}) ?(?P<after>[^\W\d]*)"
 _RATE, _PERIOD = (re.compile(_SETTING.format(name, _VALUE), re.IGNORECASE) for name in (_RATE_NAME, _PERIOD_NAME))
 _HERTZ = re.compile(rf"(?<![\w.-]){_VALUE} ?(k?)hz\b", re.IGNORECASE)
 _OTHER_FREQUENCY = re.compile(r"(filter|pass|cut|notch|band|mains|line|lpf|hpf|baud|bit|heart)[\w ]{0,12}\W*$", re.I)

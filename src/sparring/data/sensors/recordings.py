@@ -148,6 +148,6 @@ def usual_rate(recordings: list[list[Stream]]) -> float | None:
     if not paces:
         return None
     period, pause = paces[(len(paces) - 1) // 2]
-    rounded = float(f"{1 / period:.{3 if pause else 4}g}"), 1 / float(f"{period:.2g}")  # such as a row a minute
+    rounded = float(f"{1 / period:.{3 if pause else 4}g}"), 1 / float(f"{period:.3g}")  # such as a row a minute
     exact = period > 1 and abs(rounded[1] * period - 1) < abs(rounded[0] * period - 1)
     return rounded[exact]

@@ -12,6 +12,7 @@ import numpy as np
 from sparring.data import dates
 from sparring.data.cache import Entry, Writer
 from sparring.data.column_names import column_called, listed
+from sparring.data.formats import File
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import numbers_of
 from sparring.data.parallel import THREADS, decode_each
@@ -68,7 +69,10 @@ class Stream:
         if GROUP in self.marks:
             groups = np.nan_to_num(self.marks[GROUP].at(rows), nan=-1).astype(int) + 1
             rows = rows[groups == np.bincount(groups).argmax()]
-        return pace_of(self.seconds[rows])
+        pace = pace_of(self.seconds[rows])
+        if pace.pause and self.stated_rate and abs(pace.period * self.stated_rate - 1) < 0.03:
+            return pace._replace(period=1 / self.stated_rate)  # a short log of bursts shows its rate only roughly
+        return pace
 
     @property
     def period(self) -> float | None:
@@ -121,7 +125,7 @@ def read_streams(request: Request) -> Streams:
 
 def _build(writer: Writer, request: Request, order: DateOrder | None) -> dict[str, Any]:
     texts: dict[str, dict[str, int]] = defaultdict(dict)
-    questions: list[Unclear] = []
+    questions: dict[str, Unclear] = {}
     # Small files are parsed side by side. A big one is parsed on several threads, and stored as it comes.
     big = any(file.path.stat().st_size > 4 * BLOCK for file in request.files)
 
@@ -133,8 +137,8 @@ def _build(writer: Writer, request: Request, order: DateOrder | None) -> dict[st
                 if big
                 else (log, list(log.blocks()))
             )
-        except Unclear as question:  # skipping the file would lose data that a flag can save
-            questions.append(Unclear(f"{job[0]}: {question}."))
+        except Unclear as question:
+            questions[job[0]] = Unclear(f"{job[0]}: {question}.")
             raise
 
     jobs, streams = [(file.name, (file.name, file.path)) for file in request.files], []
@@ -143,9 +147,21 @@ def _build(writer: Writer, request: Request, order: DateOrder | None) -> dict[st
             streams.append(parsed if big else _store(name, parsed[0], parsed[1], texts, writer))
             request.progress(position + 1, len(jobs))
     finally:
-        if questions:
-            raise min(questions, key=str)
+        _ask(questions, {facts["file"] for facts in streams}, request.files)
     return {"streams": streams, "texts": {role: list(known) for role, known in texts.items()}}
+
+
+def _ask(questions: dict[str, Unclear], read: set[str], files: list[File]) -> None:
+    """Skipping a file would lose data that a flag can save, unless it is an odd one among the recordings."""
+
+    def opening(file: File) -> bytes:
+        with file.path.open("rb") as stream:
+            return stream.readline(200).translate(None, b"0123456789-.")
+
+    usual = {opening(file) for file in files if file.name in read} if questions else set()
+    for file in files:
+        if file.name in questions and (2 * len(questions) >= len(read) or opening(file) in usual):
+            raise questions[file.name]
 
 
 def _store(name: str, log: Log, blocks: Iterable[Block], texts: dict[str, dict[str, int]], writer: Writer) -> Any:
@@ -179,7 +195,7 @@ def _store(name: str, log: Log, blocks: Iterable[Block], texts: dict[str, dict[s
         "columns": {column: asdict(behaviour) for column, behaviour in log.behaviours.items()},
         "origin": clock.origin if clock else log.origin,
         "zone": clock.zone if clock else "UTC" if log.origin else None,
-        "rate": None if clock else log.rate,
+        "rate": log.rate,
         "order": clock.order if clock and clock.written_dates and clock.order != shown else None,
         "dates": (shown, min(clock.written_dates)) if clock and clock.written_dates else None,
         "marks": marks,

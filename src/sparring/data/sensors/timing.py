@@ -39,7 +39,9 @@ def pace_of(seconds: np.ndarray) -> Pace:
     if not len(forward):
         return Pace(1.0)
     # A mean, since rounded stamps make the median wrong; gaps are left out.
-    usual = forward[forward <= 1.75 * np.quantile(forward, 0.9, method="lower")].mean()
+    middle, high = np.quantile(forward, (0.5, 0.9), method="lower")
+    regular = np.mean(np.abs(forward / middle - 1) < 1e-3) > 0.6
+    usual = forward[forward <= 1.75 * (middle if regular else high)].mean()
     return _pace_of_bursts(seconds, steps, forward) or Pace(float(usual))
 
 
