@@ -254,14 +254,18 @@ def _set_unit(clock: Clock, ticks: np.ndarray, hints: Hints, notes: Notes) -> bo
     if unit is None and epoch and (step * _UNITS[epoch] <= 900 or round(step * _UNITS[epoch]) % 1800 == 0):
         unit = epoch
     per_row = step * len(steps) / (len(ticks) - 1) if len(steps) < 0.6 * len(ticks) else step
-    fitting = (u for rate in hints.rates for u, seconds in _UNITS.items() if abs(per_row * seconds * rate - 1) < 0.1)
+    fitting = (u for rate in hints.rates for u in _SMALL_UNITS if abs(per_row * _UNITS[u] * rate - 1) < 0.1)
     unit = unit or next(fitting, None)
     was_untimed = hints.remembered.kind and not hints.remembered.time_column
     if unit is None and per_row == 1 and (hints.reading.rate or was_untimed):
+        notes.note("Taken as a count of rows (--time-unit reads it as time)", name)
         return False
     if unit is None:
         likely = _likely_units(name, first, steps)
-        unit = hints.remembered.time_unit if len(likely) > 1 or hints.remembered.time_column == name else None
+        if (before := hints.remembered.time_unit) and any(
+            0.05 < per_row * _UNITS[before] * r < 20 for r in hints.rates
+        ):
+            unit = before
         if unit is None and len(likely) > 1:
             flags = ", or ".join(f"--time-unit {each} for {1 / (per_row * _UNITS[each]):.4g} Hz" for each in likely)
             raise Unclear(f"column {name} steps by {step:g}, but names no unit. Give {flags}; or --time-column none")
