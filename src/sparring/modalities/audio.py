@@ -32,7 +32,15 @@ class Audio(Signal):
     input_name = "waveforms"
     parts = Moments
     defaults = Defaults(
-        2, 64, 0.5, 0.02, 0.05, {"target": 0.005, "lowest": 0.01, "highest": 0.15}, viewmaker=False, crop_area=0.75
+        2,
+        64,
+        0.5,
+        0.02,
+        0.05,
+        {"target": 0.005, "lowest": 0.01, "highest": 0.15},
+        viewmaker=False,
+        crop_area=0.75,
+        operations=1.5e13,
     )
     published = Published(encoder="resnet18-large")
 

@@ -31,13 +31,14 @@ class Images(Modality):
     defaults = Defaults(
         4,
         128,
-        0.08,
+        0.12,
         0.04,
         0.1,
         {"target": 0.05, "lowest": 0.01, "highest": 0.5},
         viewmaker=False,
         mirrors=True,
         bfloat16=True,
+        operations=4e13,
     )
     published = Published(batch_size=256, probe_batch_size=128, probe_schedule="steps")
 
@@ -66,7 +67,7 @@ class Images(Modality):
         del small["readouts"]
         maps = list(range(1, len(small["layers"]) + 1))
         pooled = [["maps", maps, "mean"], ["position", [-2], "grid"], ["colour", [0], "log"]]
-        return {**small, "hidden": 1024, "pooled": pooled, "fixed": [], "nuisances": NUISANCES}
+        return {**small, "hidden": 1536, "pooled": pooled, "fixed": [], "nuisances": NUISANCES}
 
     def crop(self, flip: float = 0.0) -> Stage:
         share = self._crop_share

@@ -35,6 +35,8 @@ class Defaults:
     batch_size: int = 64
     epochs: int = 300
     fewest_steps: int = 300
+    operations: float = 1e13
+    """The most for a run with no limit: about two minutes of a laptop. A count gives one length on every machine."""
     crop_area: float = 0.25
     """About how much of a sample a view holds, for the cost of a step."""
     random_level: float = 0.0

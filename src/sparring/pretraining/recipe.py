@@ -27,8 +27,6 @@ from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
 from sparring.training.recipe import Recipe, StartingPoint, optimisation_for, starting_point
 
-# About two minutes of a laptop's two cores. It is counted, not timed, so a run has one length on every machine.
-_OPERATIONS_IN_A_RUN = 1e13
 _FEWEST_STEPS, _MOST_STEPS = 300, 6000
 _FEWEST_FITTED, _MOST_FITTED = 64, 768
 _OPERATIONS_FOR_FITTING, _MOST_FITTED_VALUES, _LONGEST_FITTING_SECONDS = 6e10, 2**24, 3.0
@@ -119,7 +117,7 @@ def _usual(
         perturbs=bool(perturbation_of(modality, options)),
     )
     # Gradients cost twice what the forward pass does.
-    affordable = _OPERATIONS_IN_A_RUN / (3 * cost * size * usual.views * usual.crop_area)
+    affordable = usual.operations / (3 * cost * size * usual.views * usual.crop_area)
     most = int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS))
     return ContrastiveRecipe(
         options.objective, size, optimisation, usual.epochs, (min(usual.fewest_steps, most), most), contrast
