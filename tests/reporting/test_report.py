@@ -2,15 +2,17 @@ import base64
 import html
 import json
 import re
+import shlex
 import xml.etree.ElementTree as ET
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
+import torch
 from PIL import Image
 
 import sparring
-from sparring.analysis.neighbours import neighbours
 from sparring.cli import main
 
 HOSTILE = "<img src=x onerror=alert(1)> $a_ 猫"
@@ -20,7 +22,12 @@ def page(run):
     return (run / "report.html").read_text("utf-8")
 
 
-def test_pretrain_ends_with_a_page_that_needs_nothing_else(stripes, tmp_path, closing_report):
+def commands(run):
+    return [shlex.split(html.unescape(each)) for each in re.findall("(?s)<code>(.*?)</code>", page(run))]
+
+
+def test_pretrain_ends_with_a_page_that_needs_nothing_else(stripes, tmp_path, monkeypatch, closing_report):
+    monkeypatch.chdir(tmp_path)
     for index, (x, y) in enumerate(zip(stripes["x"], stripes["y"], strict=True)):
         (folder := tmp_path / "data" / [HOSTILE, "_plain"][y]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(x.transpose(1, 2, 0)).save(folder / f"secret{index}.png")
@@ -28,16 +35,19 @@ def test_pretrain_ends_with_a_page_that_needs_nothing_else(stripes, tmp_path, cl
     text = page(run)
     titles = re.findall("<h2>(.*)</h2>", text)[1:]
     assert titles == [
+        "What to do next",
+        "Probe",
+        "Map",
+        "Nearest neighbours",
+        "Likely label mistakes",
+        "Duplicates",
+        "Outliers",
         "What was learned about the views",
         "Views",
         "Training",
         "Spectrum",
-        "Map",
-        "Nearest neighbours",
-        "Outliers",
-        "Near-duplicates",
-        "Probe",
     ]
+    assert text.index("95% interval") < text.index("<h2>") and "hf:facebook/dinov2-small" in text
     assert "Untrained encoder" in text and "secret" in text and "Budget" in text
     assert HOSTILE not in text and "<script" not in text and str(tmp_path) not in text
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="(.{5})', text))
@@ -48,14 +58,15 @@ def test_pretrain_ends_with_a_page_that_needs_nothing_else(stripes, tmp_path, cl
 
     sparring.report(run, no_samples=True)
     assert "image/png" not in page(run) and "secret" not in page(run) and "Spectrum" in page(run)
+    assert commands(run)[0][:4] == ["sparring", "probe", "RUN", "DATA"]
 
 
-def test_audio_has_clips_that_play(tmp_path, rng):
+def test_audio_has_clips_that_play(tmp_path, closing_report):
     (tmp_path / "data").mkdir()
     for index in range(8):
         soundfile.write(tmp_path / "data" / f"{index}.wav", np.sin(np.arange(2400) * (index + 1) / 9) / 2, 8000)
     sparring.pretrain(tmp_path / "data", tmp_path / "run", steps=2)
-    sparring.report(tmp_path / "run")
+    assert commands(tmp_path / "run")[-1][:3] == ["sparring", "label", "hf:openai/whisper-tiny"]
     clip = html.unescape(re.search(r'audio/mpeg;base64,([^"]*)', page(tmp_path / "run"))[1])
     (tmp_path / "clip.mp3").write_bytes(base64.b64decode(clip))
     wave, rate = soundfile.read(tmp_path / "clip.mp3")
@@ -77,12 +88,33 @@ def test_the_verdict_follows_the_run(rng, tmp_path, options, level, words):
     assert found["level"] == level and words in found["verdict"]
 
 
-def test_copies_and_outliers_are_found(rng):
-    z = rng.normal(size=(1200, 16)) * 0.3 + np.eye(16)[np.arange(1200) % 3] * 3
-    z[900], z[7] = z[40] + 1e-3, -np.eye(16)[9] * 3
-    near = neighbours(z)
-    assert near.near_duplicates() == [(40, 900)]
-    assert near.outliers()[0] == 7
+@pytest.mark.parametrize(
+    ("verb", "labels"), [("pretrain", ["sit", "run"]), ("pretrain", [0.5, 2.5]), ("train", ["a;b", "b"])]
+)
+def test_logs_end_with_a_page_whose_commands_run(verb, labels, tmp_path, rng, monkeypatch, closing_report):
+    monkeypatch.chdir(tmp_path)
+    (data := tmp_path / "-my logs; $(it's)").mkdir()
+    for number in range(5):
+        x = np.sin(np.arange(640) * np.repeat([0.2, 0.9], 320)) + rng.normal(0, 0.3, 640)
+        table = pd.DataFrame({"time": np.arange(640) / 50, "x": x, "what's on": np.repeat(labels, 320)})
+        table.to_csv(data / f"{number}.csv", index=False)
+    getattr(sparring, verb)(data, run := tmp_path / "a run", steps=2, label_column="what's on")
+    assert 'class="trace"' in page(run) and "hf:" not in page(run)
+    first = [f"./{data.name}" if word == "NEW_DATA" else word for word in commands(run)[0]]
+    main(first[1:])
+    assert (tmp_path / first[-1]).exists()
+
+
+def test_the_report_lists_what_audit_does_and_leaves_the_callers_seeds(waves, tmp_path, monkeypatch):
+    waves["x"][5], waves["x"][40], waves["y"][20] = 0, waves["x"][2], 1
+    sparring.pretrain(waves, tmp_path / "run", steps=2)
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: pytest.fail("The GPUs were seeded."))
+    before = torch.initial_seed()
+    sparring.report(tmp_path / "run", waves)
+    assert torch.initial_seed() == before
+    worst = sparring.audit(tmp_path / "run", waves).query("rank == 1")
+    assert worst["id"].tolist() == ["20", "40", "5"]
+    assert all(f"{reason}</figcaption>" in page(tmp_path / "run") for reason in worst["reason"])
 
 
 def test_compare_draws_three_maps_and_both_spectra(waves_file, tmp_path, capsys):

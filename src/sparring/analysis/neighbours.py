@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional as F
+
+from sparring.analysis.space import unit_rows
+from sparring.data.draws import seeded_rows
 
 NEIGHBOURS = 5
-DUPLICATE_SHARE = 0.25
-_ROWS_AT_A_TIME = 512
-_ROUNDING = 3e-3
+_VALUES_AT_A_TIME = 2**21
+_MOST_SEARCHED_WHOLE, _ROWS_IN_A_CELL, _CELLS_OF_A_ROW = 10_000, 500, 6
+_FEWEST_FOR_TSNE, _MAPPED_COMPONENTS = 20, 30
 
 
 @dataclass(frozen=True)
@@ -18,43 +20,46 @@ class Neighbours:
     """For each sample, the rows of its nearest others, nearest first."""
     distances: np.ndarray
 
-    def outliers(self) -> np.ndarray:
-        """Every row, those furthest from their neighbours first."""
-        return np.argsort(-self.distances.mean(1), kind="stable")
 
-    def near_duplicates(self) -> list[tuple[int, int]]:
-        """Pairs that are under a quarter as far apart as neighbours usually are, closest first."""
-        gaps = self.distances[:, 0]
-        # Against the furthest neighbour, since in data where everything has a copy the nearest says nothing.
-        limit = max(DUPLICATE_SHARE * float(np.median(self.distances[:, -1])), _ROUNDING)
-        rows = [row for row in np.argsort(gaps, kind="stable").tolist() if gaps[row] < limit]
-        pairs = ((row, int(self.nearest[row, 0])) for row in rows)
-        return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs))
-
-
-def unit_rows(embeddings: np.ndarray) -> torch.Tensor:
-    return F.normalize(torch.from_numpy(embeddings - embeddings.mean(0)).float())
+def most_alike(queries: np.ndarray, units: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, its largest cosines with `units`, and their rows. scikit-learn takes twice as long."""
+    among, step = torch.from_numpy(units).T, max(_VALUES_AT_A_TIME // len(units), 1)
+    found = [(part @ among).topk(count) for part in torch.from_numpy(queries).split(step)]
+    cosines, rows = map(torch.cat, zip(*found, strict=True))
+    return cosines.numpy(), rows.numpy()
 
 
 def neighbours(embeddings: np.ndarray, count: int = NEIGHBOURS) -> Neighbours:
-    units, found = unit_rows(embeddings), []
-    for start in range(0, len(units), _ROWS_AT_A_TIME):
-        cosines = units[start : start + _ROWS_AT_A_TIME] @ units.T
-        cosines.diagonal(start).fill_(-2)
-        found.append(cosines.topk(min(count, len(units) - 1)))
-    cosines, rows = map(torch.cat, zip(*found, strict=True))
-    return Neighbours(rows.numpy(), (2 - 2 * cosines).clamp(min=0).sqrt().numpy())
+    """Exact for up to 10,000 rows. Beyond that a row is compared only with those in its part of the space."""
+    units, count = unit_rows(np.float32(embeddings - embeddings.mean(0))), min(count, len(embeddings) - 1)
+    cosines, rows = np.empty((len(units), count + 1), np.float32), np.empty((len(units), count + 1), np.int64)
+    for own, among in _cells(units, count + 1):
+        cosines[own], places = most_alike(units[own], units[among], count + 1)
+        rows[own] = among[places]
+    # Among many equal rows, a row need not be first in its own list, nor in it at all.
+    others = np.argsort(rows == np.arange(len(rows))[:, None], 1, kind="stable")[:, :count]
+    distances = np.sqrt((2 - 2 * np.take_along_axis(cosines, others, 1)).clip(0))
+    return Neighbours(np.take_along_axis(rows, others, 1), distances)
 
 
-def flat_map(embeddings: np.ndarray, quick: bool) -> tuple[np.ndarray, str]:
-    """Two coordinates for each row, and the name of the method."""
-    units = unit_rows(embeddings)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(0)
-        left, values, _ = torch.svd_lowrank(F.pad(units, (0, 1)), min(30, len(units), units.shape[1] + 1))
-    components = (left * values).numpy()
-    if quick or len(units) < 20 or not components[:, 1].any():
-        return components[:, :2], "the two main components"
+def _cells(units: np.ndarray, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The rows of each cell, and those of it and its borders."""
+    if len(units) <= _MOST_SEARCHED_WHOLE:
+        return [(np.arange(len(units)),) * 2]
+    centres = seeded_rows(len(units), len(units) // _ROWS_IN_A_CELL)
+    cells = most_alike(units, units[centres], _CELLS_OF_A_ROW)[1]
+    return [
+        (np.flatnonzero(cells[:, 0] == cell), np.union1d(np.nonzero(cells == cell)[0], np.arange(fewest)))
+        for cell in np.unique(cells[:, 0])
+    ]
+
+
+def flat_map(components: np.ndarray, quick: bool) -> tuple[np.ndarray, str]:
+    """Two coordinates for each row of a `Space`'s components, and the name of the method."""
+    units = unit_rows(np.pad(components, ((0, 0), (0, 1))))[:, :_MAPPED_COMPONENTS]
+    if quick or len(units) < _FEWEST_FOR_TSNE or units[:, 1].std() < 1e-6:
+        return units[:, :2], "the two main components"
     from sklearn.manifold import TSNE
 
-    return TSNE(perplexity=min(30, len(units) / 4), max_iter=500, random_state=0).fit_transform(components), "t-SNE"
+    layout = TSNE(perplexity=min(20, len(units) / 4), max_iter=400, angle=0.8, random_state=0)
+    return layout.fit_transform(units), "t-SNE"

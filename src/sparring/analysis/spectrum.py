@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from sparring.analysis.embedding_cache import embeddings_of
+from sparring.data import Samples
 from sparring.errors import SparringError
+from sparring.inference import evaluating, outputs_of
+from sparring.model import Model
 
 LIVE_SHARE = 1e-4
+SPECTRUM_SAMPLES = 1000
 _COLLAPSED_RANK = 1.5
 _ROWS_AT_A_TIME = 4096
 
@@ -61,3 +66,14 @@ def spectrum(embeddings: Any) -> Spectrum:
     # What is left below is the rounding of the solver, or of float32 embeddings.
     values = values * (values > max(1e-14 * values[0], 1e-14 * (mean @ mean)))
     return Spectrum(np.pad(np.abs(values), (0, len(mean) - len(values))), len(rows))
+
+
+def spectra_of(
+    model: Model, samples: Samples, device: torch.device, items: np.ndarray, embeddings: np.ndarray | None = None
+) -> dict[str, Spectrum]:
+    """Of the `embeddings` of `items`, as `backbone`, and of the projection `head`'s outputs if there is one."""
+    spectra = {"backbone": spectrum(embeddings_of(model, samples, device, items) if embeddings is None else embeddings)}
+    if len(model.head):
+        with evaluating(model, device):
+            spectra["head"] = spectrum(outputs_of(model.project, samples, device, items, thread_safe=model.thread_safe))
+    return spectra

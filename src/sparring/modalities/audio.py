@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from sparring.data import InputSpec, Samples
 from sparring.data.audio.log_mel import constants_of, front_end
-from sparring.modalities.drawing import data_address
+from sparring.errors import SparringError
+from sparring.modalities.drawing import data_address, playable
 from sparring.modalities.modality import NUISANCES, STANDARDISE, Defaults, Published
 from sparring.modalities.parts import Moments
 from sparring.modalities.signal import Signal
@@ -16,6 +17,7 @@ from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
 
 _CROP = stage("crop", sides=(0.55, 0.95), output=0.75, time_only=True)
+_SECONDS_PLAYED = 5
 
 
 class _FrontEnd(nn.Module):
@@ -95,8 +97,8 @@ class Audio(Signal):
         return waves
 
     def sound(self, samples: Samples, window: int) -> str | None:
-        from sparring.data.audio.excerpts import excerpt
-
-        row, source = samples.table(per_window=True).iloc[window], samples.source
-        content = excerpt(source / row["file"] if source.is_dir() else source, row["start"], row["end"])
-        return data_address(content, "audio/mpeg") if content else None
+        try:
+            wave, rate = samples.original(window)
+        except (OSError, SparringError):  # the file was moved after it was read
+            return None
+        return data_address(playable(wave[: int(_SECONDS_PLAYED * rate)], rate, "MP3"), "audio/mpeg")

@@ -1,7 +1,6 @@
 """The report of a `pretrain` run."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,68 +9,65 @@ from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.pretraining.views_report import views_section
 from sparring.reporting.encoder import encoder_page, findings
-from sparring.reporting.page import Page, Section, Verdict
+from sparring.reporting.page import Page, Score, Section, Verdict
 from sparring.reporting.request import ReportRequest
+from sparring.reporting.tables import Figures
 from sparring.supervised import tables
+from sparring.supervised.probe import probe_figures
+from sparring.supervised.report import against_controls, probe_section
 
-_MOST_PROBED = 2000
+_MOST_PROBED = 1000
 # Over this a view is too often mistaken for another sample's; chance is 0.5.
 _HIGH_CONFUSION = 0.2
 
 
 def page(request: ReportRequest) -> Page:
     found = findings(request)
-    probe = _probed(request, min(found.affordable, _MOST_PROBED))
+    probe = _probed(request, request.options.samples or min(found.affordable, _MOST_PROBED))
     verdict = found.failure or _verdict(request.log, probe, found.reasons)
-    scores = (
-        Section("Probe", probe)
-        if isinstance(probe, str)
-        else Section("Probe", f"{tables.probe_caption(probe)}.", table=tables.probe(probe))
-    )
-    written = encoder_page(request, found, verdict, scores)
     with evaluating(request.model, torch.device("cpu")):
         views = views_section(request.model, found.samples if request.with_samples else None)
-    return replace(written, sections=[views, *written.sections]) if views else written
+    if isinstance(probe, str):
+        scores = Section("Probe", probe)
+    else:
+        scores, verdict = probe_section(probe), replace(verdict, score=_score(probe))
+    return encoder_page(request, found, verdict, scores, [views] if views else [])
 
 
-def _probed(request: ReportRequest, count: int) -> dict[str, Any] | str:
+def _probed(request: ReportRequest, count: int) -> Figures | str:
     """The probe's figures, or why there are none."""
     assert request.samples is not None
-    labelled = np.flatnonzero(request.samples.table()["label"].notna())
+    samples = request.samples
+    labelled = np.flatnonzero(samples.table()["label"].notna())
     if not len(labelled):
         return "The data has no labels. With a few, `sparring probe` scores the encoder beside two controls."
-    from sparring.supervised.probe import probe  # scikit-learn takes a second to import, which a run need not wait for
-
     try:
-        return probe(request.model, request.samples.at_most(count, labelled, windows=4), device=request.options.device)
+        drawn = samples if len(labelled) <= count else samples.at_most(count, labelled, windows=4)
+        return probe_figures(request.model, drawn, request.options.device)
     except SparringError as error:
         return f"No probe could be fitted. {error}"
 
 
-def _verdict(log: list[dict[str, float]], probe: dict[str, Any] | str, reasons: list[str]) -> Verdict:
+def _score(probe: Figures) -> Score:
+    task = tables.task_of(probe)
+    caption = f"{task.score_title} from {probe['labels_used']:,} labels, on {probe['scored_on']}"
+    return Score(task.shown(probe[task.score_name]), " to ".join(map(task.shown, probe["interval"])), caption)
+
+
+def _verdict(log: list[dict[str, float]], probe: Figures | str, reasons: list[str]) -> Verdict:
+    if not isinstance(probe, str):
+        verdict = against_controls(probe, reasons)
+        return replace(verdict, reasons=[each for each in verdict.reasons if each != tables.probe_caption(probe)])
+    if not log:
+        advice = "Only labels can show what that gained: `sparring probe` scores it beside its start."
+        return Verdict("unsure", "The public model has been adapted to your data.", [*reasons, advice])
     first, last = (100 * log[index]["confusion"] for index in (0, -1))
     reasons.insert(
         0,
         f"It mistakes a view for another sample's {last:.1f}% of the time, "
         f"against {first:.1f}% at the start and 50% by chance.",
     )
-    if not isinstance(probe, str):
-        return _against_controls(probe, reasons)
     if last > 100 * _HIGH_CONFUSION or last >= max(first, 1):
         return Verdict("unsure", "The encoder has learned little so far. Train it for longer.", reasons)
     advice = "Only labels can show whether that helps your task: see if the neighbours below look alike to you."
     return Verdict("good", "The encoder learned to tell samples apart, and has not collapsed.", [*reasons, advice])
-
-
-def _against_controls(probe: dict[str, Any], reasons: list[str]) -> Verdict:
-    own, control = probe["accuracy"], max(each["accuracy"] for each in probe["controls"].values())
-    margin = 2 * np.sqrt((own * (100 - own) + control * (100 - control)) / probe["samples_scored"])
-    reasons = [f"With your labels it scores {own:.1f}%, and the better of its two controls {control:.1f}%.", *reasons]
-    if own - control > margin:
-        return Verdict("good", "Pretraining worked: the encoder beats its controls.", reasons)
-    if control - own > margin:
-        return Verdict("bad", "The encoder does worse on your labels than a control.", reasons)
-    noise = f"A gap under {margin:.1f} points may be luck with this many samples."
-    return Verdict(
-        "unsure", "The encoder has not collapsed, but is not clearly ahead of its controls.", [*reasons, noise]
-    )

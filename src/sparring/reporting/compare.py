@@ -8,13 +8,14 @@ import torch
 from torch import nn
 
 from sparring.analysis.similarity import of_modules, shuffled_parts
-from sparring.analysis.spectrum import spectrum
+from sparring.analysis.spectrum import SPECTRUM_SAMPLES, spectra_of
+from sparring.data.draws import seeded_rows
 from sparring.devices import choose_device
 from sparring.errors import SparringError
 from sparring.reading import Data, Location, as_path
 from sparring.reporting.comparison_page import comparison_page
 from sparring.reporting.options import CompareOptions
-from sparring.resolver import ModelLike, model_and_samples, outputs_by_part
+from sparring.resolver import ModelLike, model_and_samples
 from sparring.storage.guards import check_file
 
 
@@ -40,8 +41,8 @@ def compare(
     layers = chosen.layers or None, chosen.second_layers or chosen.layers or None
     similarity = of_modules((a, b), pairs, layers, chosen.kernel, chosen.estimator, device, len(parts))
     spectra = [
-        {part: spectrum(rows) for part, rows in outputs_by_part(model, samples, device).items()}
-        for model, samples in zip(models, (one, other), strict=True)
+        spectra_of(model, samples, device, seeded_rows(len(samples.table()), min(chosen.samples, SPECTRUM_SAMPLES)))
+        for model, samples in zip(models, everything, strict=True)
     ]
     names = [as_path(each).absolute().name if isinstance(each, str | os.PathLike) else "" for each in given]
     names = names if all(names) and names[0] != names[1] else ["first", "second"]

@@ -1,27 +1,33 @@
 """What the reports of `pretrain` and `train` share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
+from sparring.analysis.embedding_cache import embeddings_of, rows_of
+from sparring.analysis.faults import faults_of
 from sparring.analysis.latency import operations
-from sparring.analysis.neighbours import flat_map, neighbours
-from sparring.analysis.spectrum import Spectrum, spectrum
+from sparring.analysis.neighbours import flat_map
+from sparring.analysis.space import Space
+from sparring.analysis.spectrum import SPECTRUM_SAMPLES, Spectrum, spectra_of
 from sparring.data import Samples
+from sparring.data.draws import seeded_rows
 from sparring.devices import choose_device
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.reporting import plots, sections
-from sparring.reporting.galleries import Gallery, duplicates
+from sparring.reporting.advice import next_steps
+from sparring.reporting.galleries import Gallery, audit_sections
 from sparring.reporting.page import Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
-from sparring.resolver import outputs_by_part
 
 # For a run's closing report and for `report`: operations for one pass over the samples, and the most samples.
 _QUICK, _THOROUGH = (2e10, 500), (1e12, 10_000)
-_FEWEST_SAMPLES, _MOST_MAPPED = 24, 1000
+_FEWEST_SAMPLES, _MOST_MAPPED = 24, 600
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,9 @@ class Findings:
     @property
     def reasons(self) -> list[str]:
         backbone = self.spectra["backbone"]
-        used = f"{backbone.live:,} of {len(backbone.values):,} directions"
+        shown = min(len(backbone.values), backbone.samples - 1)
+        limit = f" that {backbone.samples:,} samples can show" * (shown < len(backbone.values))
+        used = f"{backbone.live:,} of the {shown:,} directions{limit}"
         return [
             f"The embeddings use {used}, with an effective rank of {backbone.effective_rank:.0f}.",
             *sections.unfinished(self.info),
@@ -63,37 +71,46 @@ def findings(request: ReportRequest) -> Findings:
     with evaluating(model, device):
         cost = operations(model, torch.from_numpy(everything.batch(slice(2))).to(device)) * len(everything) / total
     count = request.options.samples or int(np.clip(budget / cost, _FEWEST_SAMPLES, most))
-    samples = everything.at_most(count, windows=4)
-    if len(samples.table()) < 2:
+    if total < 2:
         raise SparringError("A report needs at least two samples.")
-    outputs = outputs_by_part(model, samples, device)
-    spectra = {part: spectrum(rows) for part, rows in outputs.items()}
-    return Findings(samples, total, count, np.asarray(outputs["backbone"]), spectra, model.info)
+    items = seeded_rows(total, count)
+    embeddings = embeddings_of(model, everything, device, items)
+    few = seeded_rows(len(items), request.options.samples or SPECTRUM_SAMPLES)
+    spectra = spectra_of(model, everything, device, items[few], rows_of(embeddings, few))
+    return Findings(everything.at_most(count, items), total, count, embeddings, spectra, model.info)
 
 
-def encoder_page(request: ReportRequest, found: Findings, verdict: Verdict, probe: Section) -> Page:
-    model, with_samples, quick = request.model, request.with_samples, request.quick
-    count, near = len(found.embeddings), neighbours(found.embeddings)
-    mapped = np.unique(np.linspace(0, count - 1, _MOST_MAPPED).astype(int))
-    points, method = flat_map(found.embeddings[mapped], quick)
-    drawn = f"{count:,} of {found.total:,} samples" if count < found.total else f"all {count:,} samples"
-    more = " `sparring report` takes longer, and looks at more." * quick
-    labels = found.samples.table()["label"].iloc[mapped]
-    if not with_samples:  # class folders are often named after people
-        labels = labels.rank(method="dense").astype("Int64")
-    gallery = Gallery(found.samples) if with_samples else None
+def encoder_page(
+    request: ReportRequest, found: Findings, verdict: Verdict, probe: Section, on_views: Sequence[Section] = ()
+) -> Page:
+    """What a user acts on comes first, and how the training went last."""
+    model, space = request.model, Space.of(found.embeddings)
+    faults = faults_of(found.samples, space, request.quick)
+    gallery = Gallery(found.samples) if request.with_samples else None
     with evaluating(model, torch.device("cpu")):
         views = [gallery.views(model)] if gallery and len(model.views) else []
     parts = [
+        probe,
+        _map(request, found, space),
+        *([gallery.neighbours(faults.near)] if gallery else []),
+        *audit_sections(faults, gallery),
+        *on_views,
         *views,
         *sections.training(request.log, model.info),
         sections.spectra({"": found.spectra}),
-        Section(
-            "Map",
-            f"Samples that the encoder finds alike lie together. This page rests on {drawn}.{more}",
-            [plots.scatter(f"Embeddings, by {method}", points, labels)],
-        ),
-        *(gallery.surroundings(near) if gallery else [duplicates(near, [])]),
-        probe,
     ]
-    return Page(request.title, verdict, parts)
+    return Page(request.title, verdict, parts, next_steps(request, found.failure is None, verdict, faults))
+
+
+def _map(request: ReportRequest, found: Findings, space: Space) -> Section:
+    count, mapped = len(space), seeded_rows(len(space), _MOST_MAPPED)
+    points, method = flat_map(space.components[mapped], request.quick)
+    drawn = f"{count:,} of {found.total:,} samples" if count < found.total else f"all {count:,} samples"
+    more = " `sparring report` takes longer, and looks at more." * request.quick
+    labels = found.samples.table()["label"].iloc[mapped]
+    if found.samples.task == "number":
+        labels = pd.qcut(labels, 5, duplicates="drop").astype(object)
+    if not request.with_samples:  # class folders are often named after people
+        labels = labels.rank(method="dense").astype("Int64")
+    text = f"Samples that the encoder finds alike lie together. This page rests on {drawn}.{more}"
+    return Section("Map", text, [plots.scatter(f"Embeddings, by {method}", points, labels)])

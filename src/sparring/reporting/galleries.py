@@ -1,9 +1,12 @@
 """The sections of a report that show the user's own samples."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import nn
 
+from sparring.analysis.faults import Faults
 from sparring.analysis.neighbours import Neighbours
 from sparring.data import Samples
 from sparring.devices import seeded
@@ -63,23 +66,32 @@ class Gallery:
         text = f"The encoder learns to ignore what tells a view from its input. The perturbation is {what}."
         return Section("Views", text, groups=groups)
 
-    def surroundings(self, near: Neighbours) -> list[Section]:
+    def neighbours(self, near: Neighbours) -> Section:
         nearest = [[self.cell(item), *map(self.cell, near.nearest[item, :3])] for item in self.spread[:4]]
-        pairs = near.near_duplicates()
-        return [
-            Section("Nearest neighbours", "Each group is a sample, then the three most like it.", groups=nearest),
-            Section(
-                "Outliers",
-                "The samples furthest from their neighbours: rare kinds, or faulty files.",
-                groups=[[self.cell(item)] for item in near.outliers()[:_ROWS]],
-            ),
-            duplicates(near, [list(map(self.cell, pair)) for pair in pairs[:_ROWS]]),
-        ]
+        return Section("Nearest neighbours", "Each group is a sample, then the three most like it.", groups=nearest)
+
+    def remarked(self, item: int, remark: str) -> Cell:
+        return replace(cell := self.cell(item), caption=f"{cell.caption}: {remark}")
 
 
-def duplicates(near: Neighbours, groups: list[list[Cell]]) -> Section:
-    count = len(near.near_duplicates())
-    text = f"Among {len(near.nearest):,} samples, {count:,} pair(s) are under a quarter of the usual distance apart."
-    return Section(
-        "Near-duplicates", text + " Copies on both sides of a split inflate scores." * bool(count), groups=groups
-    )
+def audit_sections(faults: Faults, gallery: Gallery | None) -> list[Section]:
+    """The heads of the lists that `audit` writes. Without a gallery, only how long they are."""
+    mistakes, copies, count = faults.mistakes, faults.duplicates, len(faults.near.nearest)
+    wrong: list[list[Cell]] = []
+    pairs, strange = wrong, wrong
+    if gallery:
+        labels = gallery.samples.table()["label"]
+        doubted = [] if mistakes is None else mistakes[["item", "reason"]].to_numpy()[:_ROWS]
+        wrong = [[gallery.remarked(item, f"labelled {labels.iloc[item]}; {reason}")] for item, reason in doubted]
+        copied = copies[["original", "item", "reason"]].to_numpy()[:_ROWS]
+        pairs = [[gallery.cell(original), gallery.remarked(item, reason)] for original, item, reason in copied]
+        strange = [[gallery.remarked(*each)] for each in faults.outliers[["item", "reason"]].to_numpy()[:_ROWS]]
+    inflating = " Copies on both sides of a split inflate scores." * bool(len(copies))
+    sections = [
+        Section("Duplicates", f"Of {count:,} samples, {len(copies):,} copy another.{inflating}", groups=pairs),
+        Section("Outliers", "The samples furthest from all others: rare kinds, or faulty files.", groups=strange),
+    ][: 2 if gallery else 1]
+    if mistakes is None:
+        return sections
+    text = f"For {len(mistakes):,} label(s), similar samples say otherwise. Some are mistakes, and some are just hard."
+    return [Section("Likely label mistakes", text, groups=wrong), *sections]

@@ -35,10 +35,26 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Score:
+    value: str
+    interval: str
+    caption: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     level: Literal["good", "unsure", "bad"]
     headline: str
     reasons: Sequence[str] = ()
+    score: Score | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something to do next."""
+
+    text: str
+    command: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,7 @@ class Page:
     title: str
     verdict: Verdict
     sections: list[Section] = field(default_factory=list)
+    steps: Sequence[Step] = ()
 
     def write(self, path: Path) -> None:
         import jinja2
