@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from sparring.backbones.adapted import Adapted
 from sparring.backbones.bilstm import BiLSTM, SentenceCode
 from sparring.backbones.encoder import Encoder, ModuleEncoder, Projected
 from sparring.backbones.joined import JoinedEncoder
@@ -45,6 +46,10 @@ def build_encoder(
             encoder = public_encoder(description, shape, pretrained=pretrained)
         case "hf":
             return public_encoder(description, shape)
+        case "adapted":
+            public, own, settings = (arguments[name] for name in ("public", "own", "settings"))
+            own = own and build_encoder(own, (shape[0], *settings["beside"]["size"]))
+            return Adapted(build_encoder(public, shape), own, **settings)
         case "custom" if module is not None:
             return ModuleEncoder(module, shape)
         case "custom":

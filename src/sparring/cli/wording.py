@@ -44,5 +44,7 @@ def _beside_teacher(figures: Figures) -> list[str]:
     return [
         table(beside_teacher(figures)),
         f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if "agreement" in test else "",
-        "" if "accuracy" in test else "Accuracy on real data is unknown: --test with labelled data measures it.",
+        ""
+        if {"accuracy", "rmse"} & test.keys()
+        else "Accuracy on real data is unknown: --test with labelled data measures it.",
     ]

@@ -17,6 +17,7 @@ from sparring.distillation.sizes import kilobytes
 from sparring.distillation.teacher import Teacher
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
+from sparring.supervised.digests import not_fitted_on
 from sparring.supervised.fitting import MOST_CALIBRATED, follow_teacher
 from sparring.tasks.novelty import Novelty
 
@@ -111,12 +112,15 @@ class Closing:
         task = self.student.task
         with evaluating(self.student, self.device):
             own = outputs_of(self.student, test, self.device)
-        scores: dict[str, Any] = {"samples": len(own)}
+        unseen = not_fitted_on(self.student, test, everything := np.arange(len(own)))
+        scored = unseen if len(unseen) else everything
+        scores: dict[str, Any] = {"samples": len(scored), **({} if len(unseen) else {"training_score": True})}
         if self._truth is not None:
-            scores[task.score_name] = task.headline(own, self._truth)
-        if self.scores_teacher:
-            agreement = task.agreement(torch.from_numpy(own[theirs.asked]), torch.tensor(theirs.outputs))
-            scores |= {"teacher_samples": len(theirs.asked), "agreement": round(100 * float(agreement), 2)}
+            scores[task.score_name] = task.headline(own[scored], self._truth[scored])
+        if self.scores_teacher and (both := np.isin(theirs.asked, scored)).any():
+            asked, outputs = theirs.asked[both], theirs.outputs[both]
+            agreement = task.agreement(torch.from_numpy(own[asked]), torch.from_numpy(outputs))
+            scores |= {"teacher_samples": len(asked), "agreement": round(100 * float(agreement), 2)}
             if self._truth is not None:
-                scores[f"teacher_{task.score_name}"] = task.headline(theirs.outputs, self._truth[theirs.asked])
+                scores[f"teacher_{task.score_name}"] = task.headline(outputs, self._truth[asked])
         return scores

@@ -49,6 +49,8 @@ def _verdict(task: Task, info: dict[str, Any], agreement: float | None) -> Verdi
         advice = "Agreement does not show accuracy. `--test`, or `sparring evaluate`, measures it on labelled data."
         return Verdict("unsure", "The student's accuracy on real data is unknown.", [*reasons, advice])
     scores = f"The student's {task.score_name} on real data is {task.shown(own)}"
+    if test.get("training_score"):
+        return Verdict("unsure", f"{scores}, but it was fitted on those very labels.", reasons)
     if theirs is None:
         return Verdict("unsure", f"{scores}, from the labels alone.", reasons)
     # In points of accuracy, or in percent of the teacher's error.

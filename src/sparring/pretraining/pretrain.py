@@ -5,6 +5,7 @@ from typing import Any
 
 from sparring.data import Samples
 from sparring.model import Model
+from sparring.pretraining import adaptation
 from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.recipe import ContrastiveRecipe, plan_pretraining
 from sparring.reading import Data, Location
@@ -20,6 +21,8 @@ def pretrain(data: Data, out: Location | None = None, *, started: float | None =
     which is trained in place, and `init` a `Model`. `minutes` counts from `started`, a `time.monotonic()` reading.
     """
     started, chosen = started or time.monotonic(), PretrainOptions(**options)
+    if adaptation.applies(chosen):
+        return adaptation.adapt(data, out, chosen, started)
 
     def plan(samples: Samples, parent: Model | None) -> tuple[Model, Recipe]:
         return plan_pretraining(samples, chosen, parent)

@@ -31,7 +31,7 @@ class JobKind(NamedTuple):
 JOBS = {
     "pretrain": JobKind("pretraining.pretrain", "pretraining.report:page", True),
     "train": JobKind("supervised.train", "supervised.report:page", True),
-    "adapt": JobKind("pretraining.adaptation", "pretraining.adaptation_report:page"),
+    "adapt": JobKind("pretraining.adaptation", "pretraining.report:page", True),
     "dagan": JobKind("augmenting.train", "augmenting.report:page", True),
     "distill": JobKind("distillation.distill", "distillation.report:page"),
     "distill text": JobKind("distillation.text.plan", "distillation.report:page"),

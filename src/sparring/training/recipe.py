@@ -84,7 +84,7 @@ def optimisation_for(spec: InputSpec, encoder: dict[str, Any], options: TrainOpt
     gentleness = 10 if options.init or options.pretrained else 1
     if encoder["family"] in ("lenet", "wide_resnet"):
         return Optimisation("muon", options.rate_or(0.01 / gentleness), weight_decay=0.05)
-    if encoder["family"] == "hf":
+    if encoder["family"] in ("hf", "adapted"):
         return Optimisation("adamw", options.rate_or(5e-5), weight_decay=0.05)
     if encoder["family"] != "small":
         return Optimisation("adamw", options.rate_or(1e-3 / gentleness), weight_decay=0.05)

@@ -64,7 +64,7 @@ class TimmImages(PublicEncoder):
     ) -> None:
         super().__init__(network)
         self.size, self.layers = size, list(layers)
-        use_fast_convolutions(network)
+        use_fast_convolutions(network.to(memory_format=torch.channels_last))
         self.measure(torch.zeros(1, *shape))
 
     def _planes(self, x: Tensor) -> Tensor:

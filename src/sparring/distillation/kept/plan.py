@@ -97,6 +97,10 @@ def plan(
         _start(student, teacher, start is not None, own, pools, losses, options, device)
     if "labelled" in asked:
         student.seen.add(digests_of(own["labelled"], asked["labelled"].items), by_encoder=True)
+    if not teacher.seen.empty:  # the teacher's digests are of samples as it reads them
+        for name, samples in own.items():
+            items = np.flatnonzero(teacher.seen.has(digests_of(theirs[name])))
+            student.seen.add(digests_of(samples, items), by_encoder=True)
     kept = {f"{name}.{part}": values for name, pool in pools.items() for part, values in pool._asdict().items()}
     kept |= {"test.asked": torch.tensor(figures.asked), "test.outputs": torch.tensor(figures.outputs)}
     config = {

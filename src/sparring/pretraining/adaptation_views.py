@@ -1,0 +1,63 @@
+"""Changes that leave a sample what it is, for a public model to be shown."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sparring.backbones.public.audio import clip_lengths
+from sparring.data import InputSpec
+from sparring.data.text.tokens import marks_of
+from sparring.views.draws import normal, sometimes, uniform
+from sparring.views.generic import Crop
+
+_COLOURED_BANDS, _DROPPED_TOKENS = 8, 0.15
+
+
+class OtherRecording(nn.Module):
+    """A waveform at another speed and moment, or else through another microphone in another room's noise."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        waves = x[:, 0]
+        lengths = clip_lengths(waves)[:, None]
+        changed = sometimes(0.5, self._replayed(waves, lengths), self._recorded_again(waves, lengths))
+        return (changed * (torch.arange(waves.shape[1], device=x.device) < lengths))[:, None]
+
+    @staticmethod
+    def _replayed(waves: Tensor, lengths: Tensor) -> Tensor:
+        count, middle = waves.shape[1], lengths / 2
+        places = (torch.arange(count, device=waves.device) - middle) * uniform(waves, -0.2, 0.2).exp()
+        places = places + middle * uniform(waves, 0.8, 1.2)
+        before, after = (waves.gather(1, (places.long() + step).clamp(0, count - 1)) for step in (0, 1))
+        return before.lerp(after, places.frac()) * ((places >= 0) & (places < count))
+
+    @classmethod
+    def _recorded_again(cls, waves: Tensor, lengths: Tensor) -> Tensor:
+        noise = cls._coloured(torch.randn_like(waves), 10)
+        level = (waves.square().sum(1, keepdim=True) / lengths).sqrt() * 10 ** (uniform(waves, -45, -15) / 20)
+        noisy = cls._coloured(waves, 4) + noise * level / noise.std(1, keepdim=True)
+        return noisy * 10 ** (6 * normal(waves, 1) / 20)
+
+    @staticmethod
+    def _coloured(waves: Tensor, decibels: float) -> Tensor:
+        spectrum = torch.fft.rfft(waves)
+        knots = decibels * normal(waves, 1, _COLOURED_BANDS)
+        gains = F.interpolate(knots, spectrum.shape[1], mode="linear", align_corners=True)[:, 0]
+        return torch.fft.irfft(spectrum * 10 ** (gains / 20), waves.shape[1])
+
+
+class FewerTokens(nn.Module):
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__()
+        self.pad, self.marks = spec.pad, [token for side in marks_of(spec) for token in side]
+
+    def forward(self, x: Tensor) -> Tensor:
+        dropped = (torch.rand(x.shape, device=x.device) < _DROPPED_TOKENS) & ~torch.isin(x, x.new_tensor(self.marks))
+        return x.masked_fill(dropped, self.pad).gather(1, dropped.byte().argsort(dim=1, stable=True))
+
+
+def view_for(spec: InputSpec) -> nn.Module:
+    if spec.kind == "text":
+        return FewerTokens(spec)
+    if spec.kind == "audio":
+        return OtherRecording() if spec.fft is None else Crop((0.6, 1.0), time_only=True)
+    return Crop((0.6, 1.0), flip=0.5)
