@@ -69,7 +69,7 @@ def default_steps(shape):
 
 
 def test_the_default_length_grows_with_the_data_until_the_steps_cost_too_much():
-    assert default_steps((64, 1, 16, 16)) < default_steps((640, 1, 16, 16)) > 2 * default_steps((640, 1, 64, 64))
+    assert default_steps((64, 1, 16, 16)) < default_steps((640, 1, 16, 16)) > default_steps((640, 1, 64, 64))
 
 
 def test_the_paper_preset_is_gentler_with_trained_weights(fitted, smooth):

@@ -8,6 +8,7 @@ import torch
 
 import sparring
 from sparring import distributed
+from sparring.pretraining import contrastive
 from sparring.training import runs
 from sparring.training.batches import Batches
 
@@ -28,6 +29,18 @@ def as_in_one_process(draw):
         return whole.chunk(distributed.world_size())[distributed.rank()]
 
     return shared
+
+
+def whole(fit):
+    """Every process fits the views on all of one draw, so none takes a share of the random numbers."""
+
+    def fitting(*arguments):
+        global stepping
+        stepping = False
+        fit(*arguments)
+        stepping = True
+
+    return fitting
 
 
 def in_double(at):
@@ -68,6 +81,7 @@ torch.rand, torch.randn, torch.randint = map(as_in_one_process, (torch.rand, tor
 seeded = sparring.training.loop.seeded
 sparring.training.loop.seeded = lambda device, seed, step, rank: seeded(device, seed, step)
 runs.Trainer = Recording
+contrastive.tune = whole(contrastive.tune)
 Batches.at = in_double(Batches.at)
 with distributed.joined(torch.device("cpu")):
     group = weakref.ref(torch.distributed.group.WORLD) if distributed.active() else lambda: None

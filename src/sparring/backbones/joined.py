@@ -35,7 +35,7 @@ def _stretches(planes: Tensor, count: int, weights: Tensor) -> Tensor:
     """Means over `count` overlapping stretches of time, which runs only as fast as `weights` (n, 1, time) are high."""
     shares = weights / weights.sum(2, keepdim=True)
     clock = shares.cumsum(2) - shares / 2
-    centres = torch.linspace(0, 1, count, device=planes.device)[:, None]
+    centres = torch.linspace(0, 1, count, dtype=planes.dtype, device=planes.device)[:, None]
     windows = shares * (1 - (count - 1) * (clock - centres).abs()).relu()
     return (windows @ planes.flatten(2).transpose(1, 2)).flatten(1)
 
@@ -85,7 +85,7 @@ class JoinedEncoder(SmallEncoder):
             case "stretches" if isinstance(self.stem, SpectrogramStem):
                 return _unit(_stretches(planes, self.stretches, self.stem.salience(x, planes.shape[3])))
             case "stretches":
-                evenly = torch.ones(1, 1, int(planes.shape[3]), device=planes.device)
+                evenly = torch.ones(1, 1, int(planes.shape[3]), dtype=planes.dtype, device=planes.device)
                 return _unit(_stretches(planes, self.stretches, evenly))
         return _unit(planes.mean((2, 3)))
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from sparring.devices import memory_format
 
@@ -21,9 +22,10 @@ def extent(size: int, dims: int, rows: int = 1) -> tuple[int, int]:
 
 
 def cell_means(planes: Tensor, rows: int, columns: int) -> Tensor:
-    """Adaptive average pooling, flattened. It goes by slices, since MPS pools only sizes that divide evenly."""
-    if planes.shape[2:] == (rows, columns):
-        return planes.permute(0, 2, 3, 1).flatten(1)
+    """Adaptive average pooling, flattened. Uneven cells go by slices, since MPS and ONNX cannot pool those."""
+    height, width = map(int, planes.shape[2:])
+    if height % rows == width % columns == 0 and rows * columns > 1:
+        return F.avg_pool2d(planes, (height // rows, width // columns)).permute(0, 2, 3, 1).flatten(1)
 
     def cells(size: int, count: int) -> list[slice]:
         return [slice(size * index // count, math.ceil(size * (index + 1) / count)) for index in range(count)]

@@ -13,8 +13,8 @@ def strongest_directions(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     variances, mixes = (each.flip(-1) for each in torch.linalg.eigh((rows @ rows.T).double()))
     # With few rows, the weaker directions are chance.
     count = min(count, int((variances > 1e-5 * variances[0] + 1e-6).sum()) // 3)
-    directions = (mixes[:, :count] / variances[:count].sqrt()).T.float() @ rows
-    return directions, (variances[count] / variances[:count]).sqrt().float()
+    directions = (mixes[:, :count] / variances[:count].sqrt()).T.to(rows) @ rows
+    return directions, (variances[count] / variances[:count]).sqrt().to(rows)
 
 
 class Quieting(nn.Module):

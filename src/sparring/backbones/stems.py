@@ -86,7 +86,7 @@ class SpectrogramStem(nn.Module):
     def salience(self, x: Tensor, frames: int) -> Tensor:
         """(n, 1, frames): high where the clip's main sound is."""
         energy = self._loudest(x).square().mean(2)
-        return (energy @ _averaging(int(x.shape[3]), int(frames)).to(x.device)).square() + 1e-4
+        return (energy @ _averaging(int(x.shape[3]), int(frames)).to(x)).square() + 1e-4
 
     def forward(self, x: Tensor) -> Tensor:
         both = torch.cat([self._loudest(x), x - x.mean(3, keepdim=True)], 1)

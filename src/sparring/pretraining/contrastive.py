@@ -83,7 +83,7 @@ class Contrastive(Method):
         device, count = self.confusion.device, min(self.contrast.fitted_samples, most, len(self.samples))
         rows = np.random.default_rng(0).choice(len(self.samples), count, replace=False)
         with seeded(device, 0), torch.no_grad(), evaluating(self.model, device):
-            yield self.model.standardise(torch.from_numpy(self.samples.batch(rows)).to(device))
+            yield self.model.standardise(torch.from_numpy(self.samples.batch(rows)).to(self.confusion))
 
     def conclude(self) -> None:
         encoder = self.model.encoder

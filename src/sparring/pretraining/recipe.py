@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import nn
 
 from sparring.analysis.latency import operations
 from sparring.backbones.catalogue import build_encoder
@@ -29,7 +30,7 @@ from sparring.training.recipe import Recipe, StartingPoint, optimisation_for, st
 
 _FEWEST_STEPS, _MOST_STEPS = 300, 6000
 _FEWEST_FITTED, _MOST_FITTED = 64, 768
-_OPERATIONS_FOR_FITTING, _MOST_FITTED_VALUES, _LONGEST_FITTING_SECONDS = 6e10, 2**24, 3.0
+_OPERATIONS_FOR_FITTING, _MOST_FITTED_VALUES, _FITTED_OPERATIONS_A_SECOND = 6e10, 2**24, 4e10
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class ContrastiveRecipe(Recipe):
     def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
         job = super().job(model, samples, seed)
         if isinstance(model.encoder, JoinedEncoder):
-            fitted = min(self.contrast.fitted_samples, len(samples))
-            job.concluding_seconds = _LONGEST_FITTING_SECONDS * fitted / _MOST_FITTED
+            work = min(self.contrast.fitted_samples, len(samples)) * _cost(model, model.spec.shape)
+            job.concluding_seconds = 0.3 + work / _FITTED_OPERATIONS_A_SECOND
         return job
 
     def build_method(self, model: Model, samples: Samples) -> Method:
@@ -98,6 +99,11 @@ def _published(modality: Modality, options: PretrainOptions) -> ContrastiveRecip
     return ContrastiveRecipe(options.objective, size, optimisation, 200, (1, 10**9), contrast)
 
 
+def _cost(network: nn.Module, shape: tuple[int, ...]) -> float:
+    with evaluating(network, torch.device("cpu")):
+        return operations(network, torch.zeros(1, *shape))
+
+
 def _usual(
     modality: Modality, description: dict[str, Any], encoder: Encoder, options: PretrainOptions
 ) -> ContrastiveRecipe:
@@ -106,8 +112,7 @@ def _usual(
     if description["family"] != "small":
         contrast = Contrast(usual.temperature, fitted_samples=_FEWEST_FITTED)
         return ContrastiveRecipe(options.objective, size, optimisation, 40, (_FEWEST_STEPS, 6000), contrast)
-    with evaluating(encoder, torch.device("cpu")):
-        cost = operations(encoder, torch.zeros(1, *modality.spec.shape))
+    cost = _cost(encoder, modality.spec.shape)
     fitted = min(_OPERATIONS_FOR_FITTING / cost, _MOST_FITTED_VALUES / math.prod(modality.spec.shape))
     contrast = Contrast(
         usual.temperature,

@@ -88,7 +88,7 @@ class Jitter(Tunable):
     title, effect = "Noise", "adds noise of up to {:.0%} of each channel's spread"
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addcmul(x, self.strength * uniform(x) * _spread(x), torch.randn_like(x))
+        return torch.addcmul(x, self.strength * uniform(x) * _spread(x), normal(x, *x.shape[1:]))
 
 
 class Gap(Tunable):
@@ -120,7 +120,7 @@ class Background(Tunable):
     title, effect = "Background", "covers the quiet parts with noise, whose tone varies by {:.2f} standard deviations"
 
     def forward(self, x: Tensor) -> Tensor:
-        colour = _curves(x, 1, x.shape[2], knots=3)[..., None] + torch.randn_like(x) / 3
+        colour = _curves(x, 1, x.shape[2], knots=3)[..., None] + normal(x, *x.shape[1:]) / 3
         return x.maximum(x.amax((2, 3), keepdim=True) - uniform(x, 1.5, 5.0) + self.strength * colour)
 
 
