@@ -31,8 +31,12 @@ def _cells(seconds: float, megabytes: float, floor: float) -> str:
 
 def _row(index: int, case: Case, start: float, python: bool) -> str:
     def timed(*arguments: object) -> tuple[str, float, float]:
+        before = set(Path("cache").glob("*"))
         with tempfile.TemporaryDirectory(dir=".") as empty:
-            return watch_python("-m", *arguments, environment={"SPARRING_CACHE": empty} if case.verb == "check" else {})
+            took = watch_python("-m", *arguments, environment={"SPARRING_CACHE": empty} if case.verb == "check" else {})
+        for entry in set(Path("cache").glob("*")) - before:  # or the next call would find its embeddings ready
+            shutil.rmtree(entry, ignore_errors=True)
+        return took
 
     def floor_seconds() -> float:
         return float(watch_python("-m", "benchmarks.timing.child", "floor", index).output)
@@ -44,7 +48,11 @@ def _row(index: int, case: Case, start: float, python: bool) -> str:
     floor = 0.0 if replays else floor_seconds()
     _, *command = timed("sparring", *_flags(case))
     floor = floor_seconds() if replays else floor
-    cells = [f"`{case.verb}`", case.data, _cells(*command, start + floor)]
+    cells = [
+        f"`{case.verb}`" + " by ONNX" * (case.verb == "predict" and not case.needs_torch),
+        case.data,
+        _cells(*command, start + floor),
+    ]
     if python:
         printed, _, megabytes = timed("benchmarks.timing.child", "verb", index)
         cells.append(_cells(float(printed), megabytes, floor))
@@ -78,7 +86,7 @@ def main(work: Path, *, only: str = "", python: bool = True) -> None:
     )
     print(f"import numpy: {bare:.2f} s\nimport torch: {with_torch:.2f} s\n\n{_HEADER}\n{'|---' * 10}|")
     for index, case in cases.items():
-        print(_row(index, case, bare if case.verb == "check" else with_torch, python), flush=True)
+        print(_row(index, case, with_torch if case.needs_torch else bare, python), flush=True)
 
 
 cyclopts.run(main)

@@ -20,6 +20,10 @@ class Case(NamedTuple):
     def name(self) -> str:
         return f"{self.verb}, {self.data}" if self.data else self.verb
 
+    @property
+    def needs_torch(self) -> bool:
+        return self.verb != "check" and not any(name.endswith(".onnx") for name in self.arguments)
+
 
 def _trained(verb: str, data: str, out: str, steps: int, /, *arguments: str, **options: Any) -> Case:
     options |= {"out": out, "steps": steps, "no_report": True}
@@ -77,7 +81,14 @@ CASES = [
         )
         for data in (FEW, MANY)
     ),
+    *(_applied(verb, "images", data, out="out.csv") for verb in ("suggest", "audit") for data in (FEW, MANY)),
+    *(_applied("search", "images", data, like="class 0/0.jpg", out="out.csv") for data in (FEW, MANY)),
     Case("export", "", ("pictures",), {"out": "out.onnx"}, [("exporting", "pictures")]),
+    *(
+        Case("predict", data, ("out.onnx", data), {"out": "out.csv"}, [("in_onnx", "out.onnx", data)])
+        for data in (FEW, MANY)
+    ),
+    _trained("dagan", FEW, "run", 50, FEW),
     _trained("text autoencoder", LINES, "run", 50, LINES),
     _trained("text autoencoder", CORPUS, "coder", 100, CORPUS),
     _trained("text gan", LINES, "run", 50, LINES),

@@ -131,3 +131,14 @@ def exporting(model: str) -> Work:
     network = sparring.load(model)
     example: Any = torch.zeros(3, *network.spec.shape)
     return lambda: torch.onnx.export(network, (example,), dynamic_shapes=({0: "batch"},), verbose=False)
+
+
+def in_onnx(file: str, data: str) -> Work:
+    """The bare graph over as many pictures as the data has."""
+    import onnxruntime
+
+    from sparring.data import load
+
+    session, samples = onnxruntime.InferenceSession(file), load(data)
+    batch = {session.get_inputs()[0].name: samples.batch(slice(_BATCH))}
+    return lambda: [session.run(None, batch) for _ in range(0, len(samples), _BATCH)]

@@ -49,7 +49,9 @@ def test_a_stopped_run_goes_on_and_is_reported(tmp_path):
 def test_a_stopped_run_of_each_job_goes_on(name, tmp_path):
     run, series = shutil.copytree(STORED / "stopped" / name, tmp_path / "run"), dict(np.load(STORED / "series.npz"))
     texts = (STORED / "lines.txt").read_text("utf-8").split("\n")
-    data = {"train": series, "autoencoder": texts, "gan": texts, "translation": [texts] * 3}.get(name, series["x"])
+    data = {"train": series, "text-student": None, "autoencoder": texts, "gan": texts, "translation": [texts] * 3}.get(
+        name, series["x"]
+    )
     teacher = f"hf:{STORED / 'stopped' / 'bert'}" if name == "text-student" else STORED / "sensors"
     assert sparring.load(run).info["steps"] == 3
     assert sparring.resume(run, data, teacher=teacher).info["finished"]
