@@ -34,6 +34,8 @@ class Grid:
     """Of the rows, in seconds."""
     paces: tuple[float, ...]
     """For each channel, the seconds between its values. A heart rate may come only on every 50th row."""
+    rounds: bool = True
+    """Whether a row that nearly lies on a step is that step."""
 
     @cached_property
     def factor(self) -> int:
@@ -57,7 +59,7 @@ class Grid:
     def positions(self, seconds: np.ndarray) -> np.ndarray:
         """Rounding in the stamps must not touch the values."""
         positions = seconds * self.rate
-        if self.factor == 1:
+        if self.factor == 1 and self.rounds:
             nearest = np.rint(positions)
             np.copyto(positions, nearest, where=np.abs(positions - nearest) < _ROUNDING)
         return positions

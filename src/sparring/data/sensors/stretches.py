@@ -51,9 +51,15 @@ class Stretch:
     def _channels(self, part: Part) -> list[int]:
         return [channel for channel, source in enumerate(self.sources) if source and source[0] is part.stream]
 
-    def steps(self, paces: np.ndarray, notes: Notes) -> Iterator[np.ndarray]:
-        """Chunks of (steps, channels), with NaN where a channel has a long gap."""
-        grids = [Grid(self.rate, part.period, tuple(paces[self._channels(part)])) for part in self.parts]
+    def steps(self, paces: np.ndarray, whole: bool, notes: Notes) -> Iterator[np.ndarray]:
+        """Chunks of (steps, channels), with NaN where a channel has a long gap.
+
+        Models from before `InputSpec.whole` take rows as steps only if all of them lie on steps.
+        """
+        grids = [
+            Grid(self.rate, part.period, tuple(paces[self._channels(part)]), whole or self._is_even(part))
+            for part in self.parts
+        ]
         size = max(_CHUNK_VALUES // (max(grid.factor for grid in grids) * max(len(self.sources), 4)), 1024)
         for first in range(0, self.length, size):
             wanted = range(first, min(first + size, self.length))
@@ -65,6 +71,10 @@ class Stretch:
             for part, own in zip(self.parts, made, strict=True):
                 steps[:, self._channels(part)] = own
             yield steps
+
+    def _is_even(self, part: Part) -> bool:
+        offsets = (part.times(rows) * self.rate - np.arange(*rows.indices(len(part))) for rows in part.chunks())
+        return all(np.abs(each).max() < 0.01 for each in offsets)
 
     def _on_grid(self, part: Part, grid: Grid, wanted: range, notes: Notes) -> np.ndarray:
         rows = part.between((wanted.start - grid.margin) / self.rate, (wanted.stop + grid.margin) / self.rate)

@@ -38,7 +38,8 @@ def read(request: Request) -> Decoded:
     matched = _matched(recordings, channels, blank, request)
     rate = _rate(matched, request)
     entry = request.cached(
-        ["steps", parsed.key, channels, blank, rate], lambda writer: _build(writer, matched, parsed, rate, request)
+        ["steps", parsed.key, channels, blank, rate, _is_whole(request)],
+        lambda writer: _build(writer, matched, parsed, rate, request),
     )
     parts = pd.DataFrame(entry.facts["stretches"])
     parts["file"] = pd.Index([recording.streams[0].file for recording, _ in matched])[parts["number"]]
@@ -141,7 +142,9 @@ def _matched(
             (recording, [recording.channels[sources[name]] if name in sources else None for name in channels])
         )
         unused = [
-            name for name, (stream, own) in recording.channels.items() if name not in chosen and own not in stream.empty
+            name
+            for name, (stream, own) in recording.channels.items()
+            if name not in (*chosen, *blank) and own not in stream.empty
         ]
         if unused and not (request.reading.channels or request.reading.ignore_columns):
             notes.note("Left out columns that the model or most recordings lack", *unused)
@@ -154,6 +157,10 @@ def _in_stated_order(names: list[str], wanted: list[str], stated: tuple[str, ...
     if len(chosen := called(names, stated, "--channels")) != len(wanted):
         raise SparringError(f"--channels names {len(chosen)} columns, but the model takes {some(wanted, 12)}")
     return chosen
+
+
+def _is_whole(request: Request) -> bool:
+    return request.spec is None or request.spec.whole
 
 
 def _is_timed(matched: Matched) -> bool:
@@ -188,7 +195,7 @@ def _build(writer: Writer, matched: Matched, parsed: Streams, rate: float | None
         paces = np.maximum(paces, own_paces)
         for stretch in own:
             first = found[-1]["first"] + found[-1]["length"] if found else 0
-            for steps in stretch.steps(own_paces, writer.report):
+            for steps in stretch.steps(own_paces, _is_whole(request), writer.report):
                 writer.append("steps", steps)
                 complete = complete and not np.isnan(steps).any()
             if roles:
