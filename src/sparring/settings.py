@@ -33,7 +33,7 @@ class Reading:
     label_pattern: str | None = None
     """A regular expression on file names or paths; its first group, or else its match, is the label."""
     background: str | None = None
-    """The class of the time that no label or span covers."""
+    """The class of the time that no label or span covers, in recordings that have any."""
     group_column: str | None = None
     """The table column, such as the person, whose values a split keeps whole; or `none`."""
     group_pattern: str | None = None

@@ -62,6 +62,27 @@ def test_a_copy_of_the_label_is_never_seen(tmp_path, copy):
     assert "mode" in load(path, replace(labelled, channels=("acc_x", "mode"))).spec.channels
 
 
+def test_a_slow_sensor_is_no_copy_of_a_few_labels(tmp_path):
+    path = log(tmp_path / "data/a.csv", 1200, temp=20 + np.arange(1200) // 400 / 2)
+    load(path).table().iloc[[0, 7, 15]][["id"]].assign(label=["a", "b", "c"]).to_csv(tmp_path / "few.csv", index=False)
+    assert "temp" in load(path, Reading(labels=tmp_path / "few.csv")).spec.channels
+
+
+def test_a_short_take_is_one_window_and_a_longer_one_has_a_last(tmp_path):
+    assert load(log(tmp_path / "a.csv", 190)).table()["end"].tolist() == [3.8]
+    assert load(log(tmp_path / "a.csv", 250)).table()["end"].tolist() == [2.56, 3.84, 5]
+
+
+def test_the_background_leaves_a_recording_without_labels_alone(tmp_path):
+    log(tmp_path / "data/a.csv", 300, state=["fall"] * 100 + [None] * 200)
+    for name in "bc":
+        log(tmp_path / f"data/{name}.csv", 200)
+    (tmp_path / "spans.csv").write_text("file,start,end,label\na.csv,0,2,fall\nb.csv,0,1,quiet\n")
+    for flags, second in [({"labels": tmp_path / "spans.csv"}, "quiet"), ({"label_column": "state"}, "?")]:
+        table = load(tmp_path / "data", Reading(background="quiet", window=100, hop=100, **flags)).table()
+        assert table["label"].fillna("?").tolist() == ["fall", "quiet", "quiet", second, second, "?", "?"]
+
+
 def test_a_flag_that_is_never_raised_is_no_channel(tmp_path):
     assert load(log(tmp_path / "a.csv", anomaly=0, valve=0)).spec.channels == ("acc_x", "acc_y", "valve")
 

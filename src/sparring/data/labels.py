@@ -68,7 +68,8 @@ def _from_spans(
     )
     placed = placed[(own["end"] >= low) & (own["start"] <= high)]
     starts, ends = (table[side].to_numpy(float) + shift[table["file"]].to_numpy() for side in ("start", "end"))
-    return task, window_labels(starts, ends, placed, task, 1e-4, request.report, request.background), spans
+    annotated = table["file"].isin(spans["file"][spans["label"].notna()]).to_numpy()
+    return task, window_labels(starts, ends, placed, task, 1e-4, request.report, request.background, annotated), spans
 
 
 def _overlap(spans: pd.DataFrame) -> bool:

@@ -142,9 +142,13 @@ def _label_copies(decoded: Decoded) -> list[str]:
     table, channels = decoded.table, decoded.spec.channels
     if not (decoded.raw and decoded.task and len(channels) > 1):
         return []
-    labelled = np.flatnonzero(table["label"].notna())
+    if not len(labelled := np.flatnonzero(table["label"].notna())):
+        return []
     rows = labelled[sampled_rows(len(labelled), len(channels) * window_of(decoded.spec) * 8)]
-    found = label_copies(decoded.raw(rows), table["label"].iloc[rows], table.get("recording", table["id"]).iloc[rows])
+    recordings = table.get("recording", table["id"])
+    found = label_copies(
+        decoded.raw(rows), table["label"].iloc[rows], recordings.iloc[rows], len(labelled) / len(table)
+    )
     return [channels[channel] for channel in found]
 
 

@@ -32,10 +32,12 @@ def window_labels(
     step: float,
     notes: Notes,
     background: str | None = None,
+    annotated: np.ndarray | bool = True,
 ) -> pd.DataFrame:
     """A row for each window. Windows, and `spans` with `start`, `end` and the label columns, lie on one axis.
 
     A quantity is that of the window's last `step`. A span whose label is "" is known to have no tag.
+    Time without a span is `background`, but only in the windows of `annotated` recordings.
     """
     if task == "number":
         spans = spans.sort_values("start", kind="stable", ignore_index=True)
@@ -56,11 +58,12 @@ def window_labels(
         notes.note("These classes have no window of their own; try a shorter --window or --hop", *map(str, names[lost]))
     labels = pd.Series(names.array.take(chosen, allow_fill=True))
     if background is not None:
-        covered = np.bincount(pairs["window"], pairs["share"], len(starts))
+        others = pairs[np.asarray(names.astype(str) != background)[pairs["code"]]]
+        covered = np.bincount(others["window"], others["share"], len(starts))
         number = pd.api.types.is_integer_dtype(labels) and background.isdigit()
         labels = labels if number else labels.astype("string")
         labels = labels.mask(
-            (chosen < 0) & (covered <= 1 - CLASS_SHARE + _TINY), int(background) if number else background
+            annotated & (chosen < 0) & (covered <= 1 - CLASS_SHARE + _TINY), int(background) if number else background
         )
     return labels.to_frame("label")
 

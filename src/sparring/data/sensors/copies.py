@@ -4,19 +4,23 @@ import numpy as np
 import pandas as pd
 
 _NEARLY_ALL = 0.98
+_FEWEST_RUNS = 8
 
 
-def label_copies(windows: np.ndarray, labels: pd.Series, recordings: pd.Series) -> list[int]:
-    """`windows` is (n, channels, time), in the order of the recordings, and all are labelled."""
-    if len(windows) < 3:
-        return []
+def label_copies(windows: np.ndarray, labels: pd.Series, recordings: pd.Series, coverage: float) -> list[int]:
+    """`windows` is (n, channels, time), in the order of the recordings. All are labelled, as `coverage` of the data is.
+
+    A slow sensor can go with a few labels by chance, so the evidence must be such that it could have failed.
+    """
     if pd.api.types.is_float_dtype(labels):
-        found = [_is_same_quantity(last, labels.to_numpy()) for last in windows[:, :, -1].T]
+        enough = labels.nunique() >= _FEWEST_RUNS
+        found = [enough and _is_same_quantity(last, labels.to_numpy()) for last in windows[:, :, -1].T]
     else:
         codes, places = pd.factorize(labels)[0], pd.factorize(recordings)[0]
-        runs = 1 + np.count_nonzero(np.diff(codes) | np.diff(places))
-        # In two or three recordings, a sensor that stands still in each may go with the label by chance.
-        enough = bool(runs > min(places.max() + 1, 3))
+        runs, classes = 1 + np.count_nonzero(np.diff(codes) | np.diff(places)), codes.max() + 1
+        repeated = runs >= max(2 * classes, _FEWEST_RUNS if coverage < 0.5 else 0)
+        changes_with_it = coverage >= 0.5 and runs > places.max() + 1 and len(codes) >= 2 * runs
+        enough = bool(repeated or changes_with_it)
         found = [enough and _codes_the_class(windows[:, channel], codes) for channel in range(windows.shape[1])]
     return [] if all(found) else np.flatnonzero(found).tolist()
 

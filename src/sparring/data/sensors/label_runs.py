@@ -66,16 +66,12 @@ def labelled(
     distinct = len(texts[roles[0]]) if roles[0] in texts else np.inf
     changing = distinct > _MANY_VALUES and len(runs) > 0 and np.median(runs[:, 2] - runs[:, 1]) < _SHORT_RUN
     task, labels = settle(pd.DataFrame(columns), request, changing=bool(changing))
-    own = window_labels(
-        windows[0],
-        windows[1] + 1.0,
-        labels.assign(start=runs[:, 1], end=runs[:, 2]),
-        task,
-        1.0,
-        request.report,
-        request.background,
-    )
     files = stretches["file"].array.take(runs[:, 0].astype(int))
     spans = pd.DataFrame({"file": files, "start": runs[:, 3], "end": runs[:, 4]}).join(labels)
+    annotated = decoded.table["file"].isin(spans["file"][spans["label"].notna()].unique()).to_numpy()
+    in_steps = labels.assign(start=runs[:, 1], end=runs[:, 2])
+    own = window_labels(
+        windows[0], windows[1] + 1.0, in_steps, task, 1.0, request.report, request.background, annotated
+    )
     found = replace(decoded.found, label_column=",".join(role.partition(":")[2] for role in roles))
     return replace(decoded, table=decoded.table.join(own), spans=spans, task=task, found=found)

@@ -18,7 +18,9 @@ def default_window(rate: float | None, paper: bool, lengths: np.ndarray, are_liv
         steps = PAPER_STEPS if paper else int(np.clip(round(WINDOW_SECONDS * (rate or 0)), *USUAL_STEPS))
     else:
         steps = int(np.clip(lengths.min() // 4, USUAL_STEPS[0], UNTIMED_STEPS)) if are_lives else UNTIMED_STEPS
-    return max(min(steps, int(np.quantile(lengths, 0.5, method="higher"))), FEWEST_STEPS)
+    usual = int(np.quantile(lengths, 0.5, method="higher"))
+    # A short take is one sample: cut in two, its label would go to a part that may not show it.
+    return max(usual if usual < steps * (1 if paper else 1.5) else steps, FEWEST_STEPS)
 
 
 def hop_of(spec: InputSpec) -> int:
