@@ -294,3 +294,15 @@ def test_the_cache_drops_deleted_data_and_then_what_is_unused_for_longest(tmp_pa
     monkeypatch.setenv("SPARRING_CACHE_GB", "0.0001")
     load(pictures(tmp_path / "e", "1.png"), Reading(size=200))
     assert cached() == {"a", "e"}
+
+
+def test_answers_written_beside_a_log_are_not_merged_with_it(tmp_path):
+    rng, time = np.random.default_rng(0), np.arange(600) / 50
+    pd.DataFrame({"time": time, "x": rng.normal(size=600)}).to_csv(tmp_path / "log.csv", index=False)
+    before = load(tmp_path)
+    answers = before.table()[["id", "file", "start", "end"]].assign(confidence=rng.random(len(before)))
+    write_table(tmp_path / "answers.csv", [answers])
+    after = load(tmp_path)
+    assert after.spec.channels == ("x",)
+    assert after.fingerprint == before.fingerprint
+    assert any("answers.csv" in note for note in after.notes)

@@ -13,6 +13,7 @@ from sparring.data.formats import CLUTTER, FORMAT_OF, UNREAD, File, inner, print
 from sparring.data.notes import Notes, some
 from sparring.errors import SparringError
 from sparring.settings import Reading
+from sparring.storage.guards import _is_own_output
 
 __all__ = ["File", "Found", "find_files", "is_parquet"]
 
@@ -59,6 +60,7 @@ def find_files(source: Path, reading: Reading, report: Notes, kind: str | None =
         raise SparringError(f"{source} is neither a file nor a folder.")
     found = list(_walk(source, "", set(), report)) if source.is_dir() else [File(str(source), printable(source.name))]
     found = _without_labels(found, source, Path(reading.labels)) if reading.labels else found
+    found = _without_outputs(found, report)
     found = sorted(_without_record_parts(_with_archives_opened(source, found, report)), key=lambda file: file.name)
     alone = len(found) == 1 and not source.is_dir()
     by_format: ByFormat = defaultdict(list)
@@ -130,6 +132,16 @@ def _without_labels(files: list[File], source: Path, labels: Path) -> list[File]
     within = {file for file in files if file.name == name or file.name.startswith(name + "/")}
     holds_all = len(within) == len(files) and labels.is_dir()
     return [file for file in files if holds_all or file not in within or FORMAT_OF.get(file.suffix) in MEDIA]
+
+
+def _without_outputs(files: list[File], report: Notes) -> list[File]:
+    """Answers written beside a log would be merged with it as one more sensor, and give its labels away."""
+    outputs = {file for file in files if file.suffix in (".csv", ".parquet", ".npz") and _is_own_output(file.path)}
+    rest = [file for file in files if file not in outputs]
+    if not (outputs and any(file.suffix in FORMAT_OF for file in rest)):
+        return files
+    report.note("Passed over what Sparring wrote", *sorted(file.name for file in outputs))
+    return rest
 
 
 def _with_archives_opened(source: Path, files: list[File], report: Notes) -> list[File]:
