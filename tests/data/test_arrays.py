@@ -1,4 +1,5 @@
 import json
+from collections import UserList
 
 import numpy as np
 import pytest
@@ -131,3 +132,10 @@ def test_pickles_and_cut_files_are_refused(tmp_path):
 def test_impossible_options_are_named(option):
     with pytest.raises(SparringError, match=f"--{next(iter(option))}"):
         Reading(**option)
+
+
+def test_a_dataset_may_give_several_quantities_a_sample():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(6, 2, 16)), rng.normal(size=(6, 3))
+    samples = load(UserList(zip(x, y, strict=True)), task="number")
+    np.testing.assert_allclose(samples.quantities().to_numpy(), y)

@@ -29,6 +29,7 @@ class _Item(NamedTuple):
     sample: Any
     """A Pillow image or an array."""
     label: Any
+    """A tuple holds several quantities."""
     group: Any
 
 
@@ -58,10 +59,13 @@ def read(request: Request, dataset: Any) -> Decoded:
     names = dict(enumerate(_class_names(dataset, request)))
     if names and set(labels) <= {*names, -1, None}:  # -1 marks the unlabelled
         labels = tuple(map(names.get, labels))
-    table["label"] = pd.Series(labels, dtype=object)
+    if any(isinstance(label, tuple) for label in labels):
+        table = table.join(pd.DataFrame([label or () for label in labels]).add_prefix("label:"))
+    else:
+        table["label"] = pd.Series(labels, dtype=object)
     if any(group is not None for group in groups):
         table["group"] = pd.Series(groups, dtype=object)
-    return replace(decoded, class_order=tuple(map(str, names.values())))
+    return replace(decoded, table=table, class_order=tuple(map(str, names.values())))
 
 
 @contextmanager
@@ -112,7 +116,8 @@ def _item(dataset: Any, row: int, request: Request) -> _Item:
                 "A sample is an image, or numbers shaped (channels, time) or (channels, height, width)."
             )
         sample = sample[None] if is_image and sample.ndim == 2 else sample
-    return _Item(sample, _single(label), _single(group))
+    several = request.task == "number" and hasattr(label, "shape") and len(label.shape) == 1 and len(label) > 1
+    return _Item(sample, tuple(as_array(label, "a label").tolist()) if several else _single(label), _single(group))
 
 
 def _single(target: Any) -> Any:
