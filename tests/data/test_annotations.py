@@ -216,3 +216,38 @@ def test_a_column_of_people_is_the_group_unless_it_is_the_class(photos):
     table = labelled(photos, "l.csv", text).table()
     assert (table["label"].tolist(), table["group"].tolist()) == (["dog", "cat", "cat"], ["ann", "ann", "bob"])
     assert labelled(photos, "l.csv", text, label_column="subject").table()["group"].nunique() == 3
+
+
+def dots(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4), len(name)).save(folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("form", ["npz", "mapping", "parquet", "metadata"])
+def test_a_model_reads_the_columns_of_labels_and_groups_that_it_was_given(tmp_path, form):
+    columns = {"label": [0, 1, 2, 3], "coarse": [1, 1, 0, 0], "site": ["p", "q", "p", "q"]}
+    arrays, names = {"x": np.random.default_rng(0).normal(size=(4, 2, 16)), **columns}, [f"{n}.png" for n in "abcd"]
+    source = {"mapping": arrays, "metadata": dots(tmp_path / "pictures", *names)}.get(form, tmp_path / f"data.{form}")
+    if form == "npz":
+        np.savez(source, **arrays)
+    elif form == "parquet":
+        images = [(tmp_path / "pictures" / name).read_bytes() for name in names]
+        pd.DataFrame({"image": images, **columns}).to_parquet(source)
+    elif form == "metadata":
+        pd.DataFrame({"file_name": names, **columns}).to_csv(source / "metadata.csv", index=False)
+    table = load(source, spec=load(source, Reading(label_column="coarse", group_column="site")).spec).table()
+    assert table["label"].tolist() == columns["coarse"]
+    assert table["group"].tolist() == columns["site"]
+
+
+def test_a_model_uses_its_label_pattern_where_it_fits(tmp_path):
+    spec = load(dots(tmp_path / "a", "cat.1.png", "dog.1.png"), Reading(label_pattern=r"^([a-z]+)\.")).spec
+    for folder, names in {"b": ["cat.2.png", "dog.2.png"], "c": ["cat/img.png", "dog/img.png"]}.items():
+        assert load(dots(tmp_path / folder, *names), spec=spec).table()["label"].tolist() == ["cat", "dog"]
+
+
+def test_only_folders_named_by_numbers_are_quantities(tmp_path):
+    assert load(dots(tmp_path / "a", "monday/1.png", "tuesday/1.png"), task="number").task is None
+    assert load(dots(tmp_path / "b", "1.5/1.png", "2/1.png"), task="number").table()["label"].tolist() == [1.5, 2]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sparring.data.axes import arranged, axes_of
 from sparring.data.notes import some
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
 from sparring.data.sensors.front_end import front_end, series_spec
 from sparring.data.values import as_float32, chunks, extremes
@@ -25,7 +26,7 @@ def read_arrays(source: Any, request: Request) -> Decoded:
     x = _checked(as_array(arrays[name], name))
     axes = axes_of(x, request)
     x = arranged(x, axes)
-    table = _table(arrays, len(x), request)
+    table = _table(arrays, len(x), with_stored_columns(request, arrays))
     facts = request.cached(["scan", request.reading.array, axes, x.shape], lambda _: _scan(x)).facts
     if facts["low"] > facts["high"]:
         raise SparringError("x holds only NaN or infinite values.")

@@ -17,6 +17,7 @@ from sparring.data.column_names import LABEL_COLUMNS, find_column, usual_column
 from sparring.data.draws import seeded_rows
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.notes import some
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
 from sparring.data.values import as_float32, joined
 from sparring.errors import SparringError
@@ -95,7 +96,7 @@ def _class_names(dataset: Any, request: Request) -> list[Any]:
 
 
 def _label_key(keys: Iterable[str], request: Request) -> str | None:
-    asked = None if request.reading.labels else request.reading.label_column
+    asked = None if request.reading.labels else with_stored_columns(request, keys).reading.label_column
     return find_column(keys, asked) if asked else usual_column(keys, ("y", *LABEL_COLUMNS))
 
 

@@ -16,6 +16,7 @@ from sparring.data.files import is_parquet
 from sparring.data.formats import File
 from sparring.data.images.store import SURVEYED, read_images, surveyed_spec
 from sparring.data.notes import Notes
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
 from sparring.data.values import joined
 from sparring.errors import SparringError
@@ -89,17 +90,17 @@ def _media_column(schema: pa.Schema) -> str | None:
 
 
 def _rows(file: File, request: Request) -> pd.DataFrame:
-    reading = request.reading
     with pq.ParquetFile(file.path) as parquet:
         schema = parquet.schema_arrow
         if _media_column(schema) is None:
             raise SparringError("it has no column of pictures or sounds")
         ids = f"{file.name}#" + pd.RangeIndex(parquet.metadata.num_rows).astype(str)
         rows = pd.DataFrame({"id": ids, "file": file.name})
+        reading = with_stored_columns(request, schema.names).reading
         default = usual_column(schema.names, LABEL_COLUMNS)
         wanted = {
             "label": None if reading.labels else reading.label_column or default,
-            "group": reading.group_column,
+            "group": None if reading.group_column == "none" else reading.group_column,
         }
         for role, asked in wanted.items():
             if asked is None:

@@ -1,5 +1,6 @@
 """Giving items the labels, groups and splits that tables beside the data, or its paths, hold."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 
@@ -12,6 +13,7 @@ from sparring.data.annotations.sources import blaming, file_column, listings_of,
 from sparring.data.annotations.spans import span_columns
 from sparring.data.column_names import find_column, name_key, owner_columns
 from sparring.data.folders import pattern_values, read_paths
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Request
 from sparring.data.values import as_text
 from sparring.errors import SparringError
@@ -27,8 +29,9 @@ def outside_labels(table: pd.DataFrame, request: Request, spanned: bool = False)
     names = Names(table, request.files) if listings else None
     for listing in listings:
         assert names
+        own_request = with_stored_columns(request, listing.columns)
         with blaming(listing.file):
-            for role, values in _assigned(listing, table, names, request, spanned).items():
+            for role, values in _assigned(listing, table, names, own_request, spanned).items():
                 found[role] = found[role].where(values.isna(), values) if role in found else values
     if reading.label_pattern is not None:
         found["label"] = pattern_values(table["file"], reading.label_pattern, "--label-pattern")
@@ -40,7 +43,7 @@ def outside_labels(table: pd.DataFrame, request: Request, spanned: bool = False)
             raise SparringError(
                 f"--label-column {reading.label_column}: this data has no such column. Give its table with --labels."
             )
-        found["label"] = paths["label"]
+        found["label"] = _from_paths(table["file"], paths["label"], request)
         if found["label"].isna().all() and (unused := [file.name for file in request.side]):
             request.report.note("Tables beside the data are not read (--labels FILE reads one as labels)", *unused)
     if "group" not in table and not reading.group_column and paths["fold"].nunique() > 1:
@@ -48,6 +51,18 @@ def outside_labels(table: pd.DataFrame, request: Request, spanned: bool = False)
     if "split" not in table and paths["split"].notna().any():
         found["split"] = paths["split"]
     return found
+
+
+def _from_paths(files: pd.Series, folders: pd.Series, request: Request) -> pd.Series:
+    """By the model's own pattern if it fits every file, or else the folders, which may be no quantities."""
+    if pattern := request.remembered.label_pattern:
+        with suppress(SparringError):
+            matched = pattern_values(files, pattern, "--label-pattern")
+            if matched.notna().all() and (matched.nunique() > 1 or folders.isna().all()):
+                return matched
+    if request.task == "number" and pd.to_numeric(folders.dropna(), errors="coerce").isna().any():
+        return pd.Series([None] * len(files), dtype=object)
+    return folders
 
 
 def _assigned(

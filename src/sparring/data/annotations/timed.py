@@ -11,6 +11,7 @@ from sparring.data.annotations.matching import WINDOW_ID, Names, only
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import clock_seconds, cut_from_longer, is_time, placed, read_times, span_columns
 from sparring.data.column_names import name_key
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Request
 from sparring.data.values import as_text, joined
 from sparring.errors import SparringError
@@ -64,7 +65,7 @@ def labelled_lengths(request: Request) -> tuple[float | None, float | None]:
 def _spans_in(
     listing: Listing, names: Names, extents: pd.DataFrame, request: Request, alone: bool
 ) -> tuple[pd.DataFrame, dict[Any, Any]] | None:
-    reading, columns = request.reading, listing.columns
+    reading, columns = with_stored_columns(request, listing.columns).reading, listing.columns
     if not (named := span_columns(columns, reading)):
         if listing.asked and not reading.span_columns:
             _refuse_nameless_spans(listing, extents)

@@ -15,6 +15,7 @@ from sparring.data.column_names import LABEL_COLUMNS, name_key
 from sparring.data.folders import read_paths, split_in
 from sparring.data.formats import File
 from sparring.data.notes import some
+from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
 from sparring.data.stores.opening import Store, Stored, open_store
 from sparring.data.stores.recordings import holds_recording
@@ -37,6 +38,7 @@ def read(request: Request) -> Decoded:
                 break
             if not parts and len(request.files) > 1:
                 _check_several(request)
+            request = request if parts else with_stored_columns(request, store)
             parts += _parts(file, store, request)
     if not parts:
         from sparring.data.sensors import windows
@@ -54,7 +56,7 @@ def _read_folder(request: Request) -> Decoded:
     for file in request.files:
         with _naming(file), open_store(file.path) as one:
             store[file.name[: -len(".npy")]] = one["x"]
-    request = replace(request, files=request.files[:1])
+    request = with_stored_columns(replace(request, files=request.files[:1]), store)
     with _naming(request.files[0]):
         parts = list(_parts(request.files[0], store, request))
     return read_arrays(_joined(parts, request), request)
