@@ -9,7 +9,7 @@ from torch.nn import functional as F
 _TAPS = 9
 _THRESHOLDS, _RESPONSES_SORTED = 3, 1024
 # A response counts as over its threshold gradually, within this share of its spread, so that rounding changes little.
-_SOFTNESS = 0.25
+_SOFTNESS, _FINEST = 0.25, 1e-4
 _SHORTEST_STRIDED = 64
 _LONGEST_FRAME, _SPECTRUM_VALUES = 128, 384
 _MOST_CHANNELS = 24
@@ -63,7 +63,10 @@ class _KernelScale(nn.Module):
         shares = (torch.arange(_THRESHOLDS) + torch.rand(len(responses), _THRESHOLDS, generator=draws)) / _THRESHOLDS
         quantiles = responses.gather(1, (shares * (responses.shape[1] - 1)).round().long())
         spread = (responses - responses.mean(1, keepdim=True)).abs().mean(1, keepdim=True)
-        softness = (_SOFTNESS * spread).clamp(min=1e-3)
+        # Where a few loud stretches dwarf the rest, the mean spread would blur it. So half go by the faint responses.
+        moving = responses.abs().where(responses.abs() > _FINEST / 10, torch.nan)
+        spread[::2] = moving.nanquantile(0.25, 1, keepdim=True).nan_to_num(1.0)[::2]
+        softness = (_SOFTNESS * spread).clamp(min=_FINEST)
         self.kernels /= softness[..., None]
         self.thresholds.copy_((quantiles / softness - 0.5).T[..., None])
 

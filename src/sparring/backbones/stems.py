@@ -54,9 +54,8 @@ class ValueAndShape(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = tamed(x)
-        centred = x - x.mean(3, keepdim=True)
-        spread = (centred.square().mean(3, keepdim=True) + self.least_spread**2).sqrt()
-        return as_planes(torch.cat([x, centred / spread], 1))
+        shape = F.layer_norm(x, [int(x.shape[3])], eps=self.least_spread**2)
+        return as_planes(torch.cat([x, shape], 1))
 
 
 class SpectrogramStem(nn.Module):

@@ -63,6 +63,8 @@ class Series(Signal):
         # Long series are first shortened, so that the last layer sees as much of them and a step costs no more.
         layers = [[32, 9, 2, 2]] * (extra >= 2) + [[32, 5, 4]] * (extra // 2 - 1) + [[32, 5, 2]] * (extra % 2)
         layers += [[32, 5, 2], [64, 5, 1, 2], [128, 3, 1]]
+        # Each kernel costs in proportion to the channels, and one window's prediction has to stay quick.
+        kernels = 1024 if channels <= 3 else 720
         size = {"channels": channels, "length": length}
         return {
             "channels": channels,
@@ -72,7 +74,7 @@ class Series(Signal):
             "pooled": [["maps", list(range(1, len(layers) + 1)), "mean"], ["position", [-2], "stretches"]],
             "stretches": 4,
             "fixed": [
-                ["kernels", {**size, "width": 1024}],
+                ["kernels", {**size, "width": kernels}],
                 ["spectrum", size],
                 ["amplitude", {"channels": channels, "waves": 128}],
             ],
