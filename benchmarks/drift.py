@@ -35,14 +35,14 @@ def lewis(work: Path, *, steps: int = 12_000, seeds: int = 3) -> None:
 @app.command
 def translation(data: Path, work: Path, *chosen: str, pretraining_steps: int = 1200, steps: int = 400) -> None:
     """Print the BLEU of German (the task) and of English (the language), from French, after each arm."""
-    files, taught = (
-        [data / "text" / "multi30k" / f"train.{language}" for language in ("fr", "en", "de")],
-        work / "pretrained",
-    )
+    files = [data / "text" / "multi30k" / f"train.{language}" for language in ("fr", "en", "de")]
+    work /= f"translation after {pretraining_steps} steps"
+    taught = work / "pretrained"
     arms = {"pretrained": {"steps": pretraining_steps, "pretraining": 1}}
     for name, options in (arms | {arm: {"arm": arm, "init": taught, "steps": steps} for arm in chosen or ARMS}).items():
+        run = taught if name == "pretrained" else work / f"{name} {steps} steps"
         agents = finished_run(
-            lambda files, run, **given: text.translation(*files, run, **given), files, work / name, **options
+            lambda files, run, **given: text.translation(*files, run, no_report=True, **given), files, run, **options
         )
         print(name, agents.info["scores"]["agents"], flush=True)
 

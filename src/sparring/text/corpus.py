@@ -11,7 +11,7 @@ FEWEST_TEXTS = 20
 
 
 def read_corpus(data: Data, options: Reading) -> Samples:
-    samples = read(data, options, UNTOKENISED)
+    samples = read(data, options, UNTOKENISED).for_fitting()
     if (count := len(set(samples.texts))) < FEWEST_TEXTS:
         raise SparringError(f"Training needs at least {FEWEST_TEXTS} different texts; there are {count}.")
     return samples
