@@ -1,7 +1,7 @@
 """`--preset paper` with narrower networks: learned views beside the expert's, noise and the untrained encoder."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import cyclopts
 
@@ -23,7 +23,7 @@ def main(
     name: Literal["hapt-windows", "speech", "cifar10"],
     *rows: str,
     objective: Literal["simclr", "instdisc"] = "simclr",
-    budgets: tuple[float, ...] = (),
+    budgets: Annotated[tuple[float, ...], cyclopts.Parameter(consume_multiple=True)] = (),
     steps: int = 2000,
     width: int = 16,
     batch_size: int | None = None,

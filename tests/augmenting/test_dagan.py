@@ -38,7 +38,7 @@ def test_the_view_takes_any_shape_and_leaves_a_share_as_it_is(shape):
 
 
 def test_it_learns_how_classmates_differ_and_applies_that_to_a_new_class():
-    trained = sparring.dagan(bumps([-3, -1, 1, 3], 40), steps=250, width=8)
+    trained = sparring.dagan(bumps([-3, -1, 1, 3], 40), steps=250, width=8, learning_rate=0.03)
     new = np.repeat(2 * np.exp(-((np.arange(32, dtype=np.float32) - 16) ** 2) / 18)[None, None], 100, 0)
     made = sparring.classmates(trained, new)[:, 0]
     assert 1.2 < made.argmax(1).std() < 5 and abs(np.median(made.max(1)) - 2) < 0.5
@@ -69,13 +69,14 @@ def test_train_uses_a_frozen_copy_of_it(waves, tmp_path, stops_and_resumes):
     np.testing.assert_array_equal(sparring.embed(helped, waves), sparring.embed(helped, waves))
 
 
-def test_mistakes_are_named(waves, stripes, reviews):
+def test_mistakes_are_named(waves, stripes, reviews, tmp_path):
+    (lines := tmp_path / "lines.txt").write_text("\n".join(reviews["x"]))
     with pytest.raises(SparringError, match="no class has two samples"):
         sparring.dagan({"x": waves["x"], "y": np.arange(48)})
     with pytest.raises(SparringError, match="label"):
         sparring.dagan(waves["x"])
     with pytest.raises(SparringError, match="is text"):
-        sparring.dagan(reviews)
+        sparring.dagan(lines)
     with pytest.raises(SparringError, match="same --size or --window"):
         sparring.train(stripes, dagan=sparring.dagan(waves, steps=0, width=2))
     with pytest.raises(SparringError, match="a run of `dagan`"):

@@ -18,6 +18,7 @@ from sparring.options import DeviceOptions
 from sparring.reading import Data, read
 from sparring.resolver import ModelLike, load
 from sparring.storage.saved import Saved
+from sparring.tasks.task import FEATURES
 from sparring.views.classmates import Classmates
 from sparring.views.pipeline import stage
 
@@ -25,6 +26,9 @@ _AT_A_TIME = 64
 
 
 class Dagan(Saved):
+    task = FEATURES
+    """It predicts nothing."""
+
     def __init__(self, spec: InputSpec, width: int) -> None:
         super().__init__()
         self.spec, self.width = spec, width

@@ -33,7 +33,7 @@ def dagan(data: Data, out: Location | None = None, *, started: float | None = No
     started, chosen = started or time.monotonic(), DaganOptions(**options)
 
     def plan(device: torch.device) -> Job[Dagan]:
-        samples = read(data, chosen).for_fitting()
+        samples = read(data, chosen, task=Classes.kind).for_fitting()
         if samples.texts:
             raise SparringError("The data is text. DAGAN makes images, audio and sensor windows.")
         task = Classes(classes_of(samples.table()["label"]))
