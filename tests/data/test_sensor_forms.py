@@ -70,6 +70,7 @@ FORMS = {
         lambda i, x, y: f"{i % 64},{timed(i, x, y)},{i * 7919:x}z,{i // 99 % 2}", "n,time,x,y,u,on\n"
     ),
     "names that only sound like time": lines(timed, "time,temps,Sample\n"),
+    "tags in every row": lines(lambda i, x, y: timed(i, x, y) + ",dog;rain", "time,x,y,tags\n"),
     "printed lists": lines(lambda i, x, y: f"[{i / 50}, {x}, {y}]"),
     "numbered names": lines(timed, "time,1,2\n"),
     "names among other rows": lines(

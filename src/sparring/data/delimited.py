@@ -26,6 +26,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250", "cp1251", "cp1
 _ENCODINGS += ["cp932", "cp949", "gb18030", "big5"]
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])[-+]?\d[\d.]*,\d+(?![\d.,])")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _SAMPLED_LINES = 24
 
 
@@ -87,8 +88,14 @@ def find_delimiter(lines: list[str], candidates: str) -> str:
         share = (times + 3 * sum(map(bool, counts))) / (4 * len(counts))
         return share * {" ": 0.6, ",": 0.85}.get(delimiter, 1)
 
-    best = max(candidates, key=evenness)
-    return best if evenness(best) > 0.4 else "," if "," in candidates else ";"
+    def fit(delimiter: str) -> float:
+        """A semicolon may also part the tags in every row. It then cuts no numbers apart, nor the first line."""
+        cells = [cell.strip() for line in filled[-4:] for cell in line.split(delimiter)[:64] if cell]
+        numbers = sum(map(bool, map(_NUMBER.fullmatch, cells))) / max(len(cells), 1)
+        return evenness(delimiter) + 0.4 * numbers + 0.2 * (unquoted[0].count(delimiter) == filled[-1].count(delimiter))
+
+    best = max((each for each in candidates if evenness(each) > 0.4), key=fit, default=None)
+    return best or ("," if "," in candidates else ";")
 
 
 def split(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Any:

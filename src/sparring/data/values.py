@@ -12,7 +12,8 @@ from sparring.errors import SparringError
 
 NO_LABEL = {"", "nan", "n/a", "#n/a", "<na>"}
 WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]*)[.,]0")
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u200b\ufeff]")  # with terminals' colour codes
+# Control characters, with the colour and title codes of terminals that they start.
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07]*\x07|[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 
 # The share of a signal's power that resampling may discard without a note.
 MUCH_LOST = 0.25
