@@ -17,7 +17,7 @@ from sparring.inference import outputs_of
 
 SST2_TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SMALL_TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-LABELS_A_CLASS = 500
+LABELS_A_CLASS, SHORTER_RUNS = 500, (150, 500)
 
 app = cyclopts.App()
 
@@ -47,12 +47,17 @@ def compress(data: Path, work: Path, *, minutes: float = 30) -> None:
 
 @app.command
 def few_labels(data: Path, work: Path, name: str, *, minutes: float = 5) -> None:
-    """On `sst2` or `trec`, print the test accuracy of the student alone, the distilled student and the teacher."""
+    """On `sst2` or `trec`, print the test accuracy of the student alone, the distilled student and the teacher.
+
+    The student alone gets the same time, and shorter runs too, since it may overfit. Its best is the control.
+    """
     folder = data / "text" / name
     whole = _table(folder / ("train_sentences.tsv" if name == "sst2" else "train.tsv"))
     few = whole.sample(frac=1, random_state=0).groupby("label").head(LABELS_A_CLASS)
     given: dict[str, Any] = {"data": folder / "train.tsv", "labelled": {"x": few["text"], "y": few["label"]}}
-    for arm, options in {"alone": {"loss": "labels", "steps": 500}, "distilled": {"minutes": minutes}}.items():
+    limits: list[dict[str, Any]] = [*({"steps": steps} for steps in SHORTER_RUNS), {"minutes": minutes}]
+    alone = {"alone, {} {}".format(*next(iter(limit.items()))): {"loss": "labels", **limit} for limit in limits}
+    for arm, options in (alone | {f"distilled, minutes {minutes}": {"minutes": minutes}}).items():
 
         def measure(options: dict[str, Any] = options) -> dict[str, Any]:
             return sparring.distill(f"hf:{SMALL_TEACHER}", test=folder / "test.tsv", **given, **options).info

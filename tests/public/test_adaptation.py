@@ -65,9 +65,13 @@ def test_small_pictures_get_an_encoder_of_our_own(tiny_timm, stripes, stops_and_
 def test_photographs_are_joined_only_on_request(tiny_timm, photos, whisper, tones, tmp_path, closing_report):
     assert "own" not in sparring.pretrain(photos, tmp_path / "run", init=tiny_timm, steps=1).encoder.parts
     assert "Probe" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    again = sparring.pretrain(photos, init=tmp_path / "run", steps=1)
+    torch.testing.assert_close(again.encoder.public.state_dict(), sparring.load(tiny_timm).encoder.state_dict())
     assert "own" in sparring.pretrain(photos, init=tiny_timm, encoder="lenet5", steps=1, batch_size=4).encoder.parts
     with pytest.raises(SparringError, match="only with images"):
         sparring.pretrain(tones, init=whisper, encoder="small")
+    with pytest.raises(SparringError, match="default options"):
+        sparring.pretrain(tones, init=whisper, views="expert")
 
 
 def test_a_choice_of_views_trains_the_public_weights(vit, photos):

@@ -122,3 +122,30 @@ def test_without_data_the_size_and_the_window_are_heeded(vit, waves):
     assert (spec.shape, spec.channels, spec.reading.label_column) == ((2, 10), ("a", "b"), "state")
     with pytest.raises(SparringError, match="leave out --window"):
         sparring.distill(sparring.train(waves, steps=0), window=10)
+
+
+def test_a_named_label_column_gives_an_encoder_its_labels(tmp_path, rng):
+    for person in range(2):
+        table = pd.DataFrame({"x": rng.normal(size=256), "state": np.repeat(["sit", "run"], 128)})
+        table.to_csv(tmp_path / f"{person}.csv", index=False)
+    encoder = sparring.pretrain(tmp_path, steps=0, encoder="lenet5", window=32, label_column="state")
+    assert sparring.distill(encoder, data=tmp_path, label_column="state", steps=1).classes == ["run", "sit"]
+
+
+def test_unlabelled_test_samples_hide_no_training_score(waves):
+    some = {"x": waves["x"], "y": np.where(np.arange(48) < 20, waves["y"], -1)}
+    scores = sparring.distill(sparring.train(some, steps=10), data=waves["x"], test=some, steps=1).info["test"]
+    assert scores["samples"] == 20 and scores["training_score"] and scores["teacher_accuracy"] > 50
+
+
+def test_an_anomaly_student_is_scored_and_a_poor_student_of_numbers_is_less_sure(waves):
+    encoder = sparring.pretrain(waves, steps=0, encoder="wrn-10-1")
+    detector = sparring.probe(encoder, waves["x"][::2], task="anomaly").classifier
+    scores = sparring.distill(detector, data=waves["x"][::2], test={**waves, "x": waves["x"] * 1.01}, steps=2).info[
+        "test"
+    ]
+    assert scores["auroc"] > 70 and scores["teacher_auroc"] > 90
+    teacher = sparring.probe(encoder, {**waves, "y": waves["y"] + 0.5}, task="number").classifier
+    student = sparring.distill(teacher, data=waves["x"], steps=0)
+    own, theirs = (sparring.predict(each, waves["x"]).eval("high - low").mean() for each in (student, teacher))
+    assert own > 2 * theirs

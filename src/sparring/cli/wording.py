@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from sparring.distillation.tables import beside_teacher
+from sparring.distillation.tables import beside_teacher, score_name
 from sparring.reporting import tables
 
 Figures = dict[str, Any]
@@ -44,7 +44,5 @@ def _beside_teacher(figures: Figures) -> list[str]:
     return [
         table(beside_teacher(figures)),
         f"Agreement with the teacher on the test data: {test['agreement']:.1f}%." if "agreement" in test else "",
-        ""
-        if {"accuracy", "rmse"} & test.keys()
-        else "Accuracy on real data is unknown: --test with labelled data measures it.",
+        "" if score_name(test) else "Accuracy on real data is unknown: --test with labelled data measures it.",
     ]

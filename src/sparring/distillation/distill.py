@@ -43,7 +43,7 @@ def distill(
     with claimed_alone(out, chosen, teacher, student, data, proxy, labelled, test) as (device, folder):
         opened = open_teacher(teacher, chosen.classes)
         model = opened.model
-        sources = sources_of(data, labelled, test, chosen, model and model.spec)
+        sources = sources_of(data, labelled, test, chosen, model)
         if chosen.loss == "labels" and sources.labelled is None:
             raise SparringError("--loss labels needs --labelled DATA.")
         if model and model.spec.kind == "text" and sources.data is None:

@@ -1,6 +1,7 @@
 """Finishing a student, and measuring it beside its teacher. Nothing here is seen by training."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,15 +18,17 @@ from sparring.distillation.sizes import kilobytes
 from sparring.distillation.teacher import Teacher
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
+from sparring.supervised.answers import answers_of
 from sparring.supervised.digests import not_fitted_on
 from sparring.supervised.fitting import MOST_CALIBRATED, follow_teacher
 from sparring.tasks.novelty import Novelty
+from sparring.tasks.number import COVERAGE
 
 logger = logging.getLogger("sparring")
 
 # A costly teacher is scored on as many test samples as fit in this many operations.
 _MOST_TEACHER_OPERATIONS, _FEWEST_SCORED = 1e12, 100
-_TIMED_SAMPLES = 8
+_TIMED_SAMPLES, _SAMPLES_FOR_THE_GAP = 8, 500
 _USUAL_SAMPLES = (MOST_CALIBRATED, 300, 100)
 
 
@@ -71,6 +74,8 @@ class Closing:
     device: torch.device
     max_kilobytes: float | None = None
     scores_teacher: bool = True
+    kept: tuple[np.ndarray, Tensor] | None = None
+    """Windows of `data` and the teacher's outputs for them, if it cannot take the student's inputs."""
 
     def __post_init__(self) -> None:
         task, test, self._truth = self.student.task, self.test, None
@@ -90,6 +95,7 @@ class Closing:
     def figures(self) -> dict[str, Any]:
         student, theirs = self.student, self.teacher_figures()
         self._learn_what_is_usual()
+        self._widen_intervals()
         own = {
             "parameters": sum(p.numel() for p in student.parameters()),
             "milliseconds": milliseconds(student, student.made_up(1), self.device),
@@ -108,19 +114,53 @@ class Closing:
             self.student.novelty = Novelty()
             logger.warning("--max-kilobytes leaves no room to keep what is usual, so `novelty` is 1 - confidence.")
 
+    @torch.no_grad()
+    def _widen_intervals(self) -> None:
+        """The teacher's allow for its own errors. The student adds its gap from the teacher, if that is known."""
+        facts, data = self.student.task.facts, self.data
+        intervals = facts.pop("intervals", None)
+        if not (intervals and data and self.scores_teacher):
+            return
+        slots = seeded_rows(len(data) if self.kept is None else len(self.kept[0]), _SAMPLES_FOR_THE_GAP)
+        gaps = []
+        with evaluating(self.student, self.device), evaluating(self.teacher, self.device):
+            for part in np.array_split(slots, len(slots) // _TIMED_SAMPLES + 1):
+                x = torch.from_numpy(data.batch(part if self.kept is None else self.kept[0][part])).to(self.device)
+                theirs = self.teacher(x).cpu() if self.kept is None else self.kept[1][part]
+                gaps.append((self.student(x).cpu() - theirs).abs())
+        reaches = zip(intervals, torch.cat(gaps).quantile(COVERAGE, 0).tolist(), strict=True)
+        facts["intervals"] = [[knots, np.hypot(sizes, gap).tolist()] for (knots, sizes), gap in reaches]
+
     def _scores(self, test: Samples, theirs: TeacherFigures) -> dict[str, Any]:
         task = self.student.task
         with evaluating(self.student, self.device):
             own = outputs_of(self.student, test, self.device)
-        unseen = not_fitted_on(self.student, test, everything := np.arange(len(own)))
-        scored = unseen if len(unseen) else everything
+        truth = self._truth
+        if task.explains and test.table()["label"].nunique() > 1:
+            truth = task.targets(test)
+        known = np.arange(len(own)) if truth is None else np.flatnonzero(task.labelled(truth))
+        unseen = not_fitted_on(self.student, test, known)
+        scored = unseen if len(unseen) else known
         scores: dict[str, Any] = {"samples": len(scored), **({} if len(unseen) else {"training_score": True})}
-        if self._truth is not None:
-            scores[task.score_name] = task.headline(own[scored], self._truth[scored])
-        if self.scores_teacher and (both := np.isin(theirs.asked, scored)).any():
-            asked, outputs = theirs.asked[both], theirs.outputs[both]
+        both = np.isin(theirs.asked, scored) & self.scores_teacher
+        asked, outputs = theirs.asked[both], theirs.outputs[both]
+        if len(asked):
             agreement = task.agreement(torch.from_numpy(own[asked]), torch.from_numpy(outputs))
             scores |= {"teacher_samples": len(asked), "agreement": round(100 * float(agreement), 2)}
-            if self._truth is not None:
-                scores[f"teacher_{task.score_name}"] = task.headline(outputs, self._truth[asked])
-        return scores
+        if truth is None:
+            return scores
+        said = {"": (own[scored], scored), **({"teacher_": (outputs, asked)} if len(asked) else {})}
+        if task.explains:
+            said = self._novelties(test, scored, asked)
+        found = {role + task.score_name: task.headline(values, truth[items]) for role, (values, items) in said.items()}
+        return scores | {name: score for name, score in found.items() if math.isfinite(score)}
+
+    def _novelties(self, test: Samples, scored: np.ndarray, asked: np.ndarray) -> dict[str, tuple[Any, np.ndarray]]:
+        """The student's, and its teacher's if that reads the same windows."""
+        teacher = next(module for module in self.teacher.modules() if isinstance(module, Model))
+        models = {"": (self.student, scored), "teacher_": (teacher, asked)}
+        return {
+            role: (answers_of(model, test, self.device, items)["novelty"], items)
+            for role, (model, items) in models.items()
+            if len(items) and model.knows_usual and model.spec.layout() == test.spec.layout()
+        }

@@ -51,6 +51,7 @@ def plan(
         spec = replace(spec, mean=start.spec.mean, std=start.spec.std)
     source = sources.data if proxy is None else unlabelled(proxy, options, model and model.spec)
     samples = source and source.read(spec)
+    spec = samples.spec if samples and has_data else spec  # with how this data was read
     test = sources.test and sources.test.read(spec, model.task if model else FEATURES)
     if options.label_column and not has_data:  # for the data that the student will be given
         spec = replace(spec, reading=replace(spec.reading, label_column=options.label_column))

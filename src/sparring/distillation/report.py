@@ -52,7 +52,7 @@ def _verdict(task: Task, info: dict[str, Any], agreement: float | None) -> Verdi
     if test.get("training_score"):
         return Verdict("unsure", f"{scores}, but it was fitted on those very labels.", reasons)
     if theirs is None:
-        return Verdict("unsure", f"{scores}, from the labels alone.", reasons)
+        return Verdict("unsure", f"{scores}. Its teacher was not scored.", reasons)
     # In points of accuracy, or in percent of the teacher's error.
     gap = theirs - own if task.higher_is_better else 100 * (own - theirs) / max(theirs, 1e-12)
     headline = f"{scores}, and its teacher's {task.shown(theirs)}."

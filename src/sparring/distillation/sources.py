@@ -7,6 +7,7 @@ from typing import Any
 from sparring.data import InputSpec, Samples
 from sparring.distillation.options import DistillOptions
 from sparring.errors import SparringError
+from sparring.model import Model
 from sparring.reading import Data, read
 from sparring.settings import Reading
 from sparring.tasks.task import FEATURES, Task
@@ -20,7 +21,9 @@ class Source:
     fitted_on: bool = True
 
     def read(self, spec: InputSpec | None, task: Task = FEATURES, **changes: Any) -> Samples:
-        samples = read(self.place, replace(self.reading, **changes), spec, task=task.kind if task.predicts else None)
+        samples = read(
+            self.place, replace(self.reading, **changes), spec, task=None if task.kind == FEATURES.kind else task.kind
+        )
         return samples.for_fitting() if self.fitted_on else samples
 
     def remembered(self, samples: Samples, task: Task = FEATURES) -> dict[str, Any]:
@@ -49,15 +52,14 @@ def unlabelled(place: Data, options: DistillOptions, spec: InputSpec | None) -> 
 
 
 def sources_of(
-    data: Data | None, labelled: Data | None, test: Data | None, options: DistillOptions, spec: InputSpec | None
+    data: Data | None, labelled: Data | None, test: Data | None, options: DistillOptions, teacher: Model | None
 ) -> Sources:
-    """`spec` is the teacher's, if it has one."""
-    if labelled is None and data is not None and _holds_the_labels(data, test, options, spec):
+    if labelled is None and data is not None and _holds_the_labels(data, test, options, teacher):
         labelled = data
     if data is None or data is labelled:
         plain = None if labelled is None else Source(labelled, options)
     else:
-        plain = unlabelled(data, options, spec)
+        plain = unlabelled(data, options, teacher and teacher.spec)
     # A file of labels is for one folder: the same names may stand for other samples in another.
     for_test = (
         options if labelled is None or not options.labels else replace(_without_label_files(options), label_column=None)
@@ -69,16 +71,20 @@ def sources_of(
     )
 
 
-def _holds_the_labels(data: Data, test: Data | None, options: DistillOptions, spec: InputSpec | None) -> bool:
+def _holds_the_labels(data: Data, test: Data | None, options: DistillOptions, teacher: Model | None) -> bool:
     """Whether `--data` stands for `--labelled` too: its labels are named, or it is text with only some labelled."""
-    if options.loss == "features":
+    if options.loss == "features" or (teacher and teacher.task.explains):
         return False
-    if spec is None or spec.kind != "text":
-        return test is None and bool(options.labels or options.label_pattern)
+    text = teacher is not None and teacher.spec.kind == "text"
+    if not text and (teacher is None or teacher.task.predicts):
+        return test is None and bool(options.labels or options.label_pattern)  # else they are for scoring
+    named = bool(options.labels or options.label_pattern or options.label_column)
+    if teacher is None or not (named or text):
+        return False
     try:
-        known = read(data, options, replace(spec, tokenizer=None)).table()["label"].notna()
+        known = read(data, replace(options, size=None), replace(teacher.spec, tokenizer=None)).table()["label"].notna()
     except SparringError:
         if test is None:
             raise
         return False  # the label column is the test data's
-    return bool(known.any() and (options.label_column or options.labels or not known.all()))
+    return bool(known.any() and (named or not known.all()))

@@ -11,6 +11,7 @@ from sparring.data.text.tokens import tokenizer_of
 from sparring.distillation.options import DistillOptions
 from sparring.distillation.sizes import largest_that_fits, require_room
 from sparring.errors import SparringError
+from sparring.modalities import modality_of
 from sparring.model import Architecture, Model
 from sparring.reading import as_path
 from sparring.resolver import describe_encoder, names_public, own_copy
@@ -66,12 +67,19 @@ def new_student(
     if options.student != "auto":
         return require_room(complete(describe_encoder(options.student, spec)), teacher, most)
     full = describe_encoder("small", spec)
+    if codes and spec.kind == "audio":
+        # Few clips teach far more through pretraining's stem, which knows a sound at another pitch.
+        full |= {name: modality_of(spec).joined_encoder()[name] for name in ("stem", "layers")}
     return largest_that_fits(lambda share: complete(_narrowed(full, share), share), teacher, most)
 
 
 def _narrowed(small: dict[str, Any], share: float) -> dict[str, Any]:
-    layers = [[max(int(width * share), _NARROWEST), *rest] for width, *rest in small["layers"]]
-    return {**small, "layers": layers, "hidden": max(int(small["hidden"] * share), _NARROWEST)}
+    def narrow(width: int) -> int:
+        return max(int(width * share), _NARROWEST)
+
+    layers = [[narrow(width), *rest] for width, *rest in small["layers"]]
+    stem = {name: list(map(narrow, value)) if name == "widths" else value for name, value in small["stem"].items()}
+    return {**small, "stem": stem, "layers": layers, "hidden": narrow(small["hidden"])}
 
 
 def _bilstm(name: str, spec: InputSpec, share: float = 1.0) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from sparring.pretraining.adapting import MOST_VIEWS, VIEWS_IN_A_STEP, Adapting
 from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.recipe import ContrastiveRecipe, plan_pretraining
 from sparring.reading import Data, Location, read
-from sparring.resolver import initialise, names_public, open_model, record_start, trained_start
+from sparring.resolver import holds_public, initialise, names_public, open_model, own_copy, record_start, trained_start
 from sparring.resolver.models import with_spec
 from sparring.resolver.own_size import own_sizes
 from sparring.training.batches import Steps
@@ -42,7 +42,7 @@ def applies(options: PretrainOptions) -> bool:
     """A choice of views, loss or rate asks for the public weights themselves to be trained."""
     shared = {field.name for field in fields(TrainOptions)} - {"learning_rate", "augment"}
     chosen = any(getattr(options, f.name) != f.default for f in fields(options) if f.name not in shared)
-    return names_public(options.encoder if options.pretrained else options.init) and not chosen
+    return not chosen and (names_public(options.encoder) if options.pretrained else holds_public(options.init))
 
 
 def adapt(data: Data, out: Location | None, options: PretrainOptions, started: float) -> Model:
@@ -70,6 +70,7 @@ def adapt(data: Data, out: Location | None, options: PretrainOptions, started: f
             "own": own and recipe and {"model": own.description(), "recipe": asdict(recipe)},
         }
         job = _job(model, samples, own, own_samples, config, options.seed, device)
+        model.seen.inherit(public.seen)
         record_start(model, public, folder and folder.path)
         model.info |= {"method": "adaptation", "samples": len(rows), "embedding_width": model.output_width}
         left = 60 * (options.minutes or 0) - (time.monotonic() - started)
@@ -91,7 +92,7 @@ def reopen(config: dict[str, Any], model: Model, resumption: Resumption) -> Job[
 def _inputs(data: Data, options: PretrainOptions) -> tuple[Model, Samples, Samples | None]:
     """The public model, the data as it reads it, and the data for an encoder of our own, if one is to join it."""
     name, asked = (options.encoder, False) if options.pretrained else (options.init, options.encoder is not None)
-    public, unsized = open_model(name, options.size), replace(options, size=None)
+    public, unsized = _frozen(name, options.size), replace(options, size=None)
     plain = read(data, unsized).spec if public.spec.kind == "image" else None
     if plain is None or plain.kind != "image" or plain.shape[0] not in (1, 3):
         if asked:
@@ -109,6 +110,17 @@ def _inputs(data: Data, options: PretrainOptions) -> tuple[Model, Samples, Sampl
         mean, std = ((each * channels)[:channels] for each in (plain.mean, plain.std))
         own = read(data, unsized, replace(spec, shape=(channels, *size), mean=mean, std=std)).for_fitting()
     return with_spec(public, spec), samples, own
+
+
+def _frozen(source: Any, side: int | None) -> Model:
+    """What was adapted to other data starts afresh."""
+    opened = open_model(source, side)
+    description, encoder = opened.architecture.encoder, own_copy(opened.encoder) if opened is source else opened.encoder
+    if isinstance(encoder, Adapted):
+        description, encoder = description["public"], encoder.public
+    public = Model(opened.spec, Architecture(description), encoder).eval()
+    public.seen.inherit(opened.seen)
+    return public
 
 
 def _affordable(samples: Samples, options: PretrainOptions, each: float, started: float) -> int:

@@ -86,7 +86,7 @@ def encoder_page(
     """What a user acts on comes first, and how the training went last."""
     model, space = request.model, Space.of(found.embeddings)
     faults = faults_of(found.samples, space, request.quick)
-    gallery = Gallery(found.samples) if request.with_samples else None
+    gallery = Gallery(found.samples) if request.with_samples and not found.samples.texts else None
     with evaluating(model, torch.device("cpu")):
         views = [gallery.views(model)] if gallery and len(model.views) else []
     parts = [

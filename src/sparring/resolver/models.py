@@ -10,7 +10,6 @@ from torch import nn
 from sparring.backbones.encoder import ModuleEncoder
 from sparring.data import InputSpec, Samples
 from sparring.errors import SparringError
-from sparring.inference import evaluating, outputs_of
 from sparring.model import Architecture, Model
 from sparring.reading import Data, Location, read
 from sparring.resolver.own_size import read_at_own_size
@@ -53,7 +52,7 @@ def is_open(spec: InputSpec) -> bool:
 def with_spec(model: Model, spec: InputSpec) -> Model:
     """A model with the same layers, for an encoder that takes input of many sizes."""
     changed = Model(spec, model.architecture, model.encoder)
-    changed.classifier, changed.info = model.classifier, dict(model.info)
+    changed.classifier, changed.seen, changed.info = model.classifier, model.seen, dict(model.info)
     return changed.train(model.training)
 
 
@@ -69,10 +68,3 @@ def initialise(model: Model, samples: Samples, seed: int) -> None:
     count = int(np.clip(_VALUES_TO_START_FROM // np.prod(samples.spec.shape), 8, 256))
     rows = np.random.default_rng(seed).choice(len(samples), min(count, len(samples)), replace=False)
     model.encoder.initialise(model.standardise(torch.from_numpy(samples.batch(rows))))
-
-
-def outputs_by_part(model: Model, samples: Samples, device: torch.device) -> dict[str, np.ndarray]:
-    """The embeddings, as `backbone`, and the outputs of the projection `head` if there is one."""
-    calls = {"backbone": model.embed} | ({"head": model.project} if len(model.head) else {})
-    with evaluating(model, device):
-        return {part: outputs_of(call, samples, device, thread_safe=model.thread_safe) for part, call in calls.items()}

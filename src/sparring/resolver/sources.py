@@ -18,6 +18,9 @@ from sparring.model import Model
 from sparring.reading import Location, as_path
 from sparring.resolver.hub_models import open_hub
 from sparring.resolver.timm_models import open_timm
+from sparring.storage.files import read_json
+from sparring.storage.guards import CONFIG, DESCRIPTION
+from sparring.storage.migrations import FORMAT
 from sparring.storage.saved import Saved, open_saved
 
 FOLDERS: WeakKeyDictionary[nn.Module, Path] = WeakKeyDictionary()
@@ -45,6 +48,15 @@ def is_public(model: Model) -> bool:
     return "settings" in model.architecture.encoder
 
 
+def holds_public(source: Any) -> bool:
+    """Like `is_public`, for whatever `resolve` takes, without opening it."""
+    if isinstance(source, Model):
+        return is_public(source)
+    if not isinstance(source, str | os.PathLike) or not (stored := as_path(source) / DESCRIPTION).is_file():
+        return names_public(source)
+    return "settings" in read_json(stored, FORMAT).get("architecture", {}).get("encoder", {})
+
+
 def resolve(source: Any, side: int | None = None) -> nn.Module:
     """A `Saved` model for a folder, `hf:NAME` or `timm:NAME`, and the user's own for a module or `module:function`.
 
@@ -54,7 +66,7 @@ def resolve(source: Any, side: int | None = None) -> nn.Module:
         return source
     name = os.fspath(source)
     if names_public(name):
-        library, _, place = str(reference_of(name)).partition(":")
+        library, _, place = str(reference_of(source)).partition(":")
         return open_hub(place, side) if library == "hf" else open_timm(place, side)
     if as_path(name).suffix.lower() in _CHECKPOINTS and not as_path(name).is_dir():
         raise SparringError(
@@ -65,7 +77,7 @@ def resolve(source: Any, side: int | None = None) -> nn.Module:
         return _called(*name.split(":"))
     if not as_path(name).exists():
         raise SparringError(f"{name} is not a model or run folder: it does not exist. {_hint(name)}".strip())
-    if (as_path(name) / "config.json").is_file() and not (as_path(name) / "model.json").exists():
+    if (as_path(name) / CONFIG).is_file() and not (as_path(name) / DESCRIPTION).exists():
         raise SparringError(f"{name} has no model.json. If it holds a Hugging Face model, name it as hf:{name}.")
     return load(name)
 
@@ -78,7 +90,7 @@ def reference_of(source: Any) -> str | None:
     """The name by which `resolve` finds it again, from any working folder."""
     if isinstance(source, nn.Module):
         return None
-    name = os.fspath(source)
+    name = source.as_posix() if isinstance(source, Path) else os.fspath(source)  # a hub's names have forward slashes
     prefix = next((each for each in ("hf:", "timm:local-dir:") if name.startswith(each)), "")
     place = name.removeprefix(prefix)
     return prefix + str(as_path(place).absolute()) if place and as_path(place).exists() else name

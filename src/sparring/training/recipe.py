@@ -119,6 +119,10 @@ def run_recipe(
         samples = samples.for_fitting()
         if samples.texts and parent is None:
             raise SparringError("The data is text. Use `distill hf:NAME` for a classifier, or `text autoencoder`.")
+        if name == "pretrain" and (samples.texts or (samples.spec.kind == "audio" and samples.spec.fft is None)):
+            raise SparringError(
+                "Of audio and text models, `pretrain` adapts only public ones, with its default options."
+            )
         with seeded(torch.device("cpu"), options.seed):
             model, recipe = plan(samples, parent)
         job = recipe.job(model, samples, options.seed)

@@ -47,7 +47,7 @@ logger = logging.getLogger("sparring")
 
 _CODES, _TEMPERATURE = 128, 2
 _EPOCHS, _STEP_RANGE = 60, (500, 4000)
-_MOST_ASKED, _FEWEST_ASKED, _MOST_TIME_ASKING = 200_000, 32, 0.5
+_MOST_KEPT_VALUES, _FEWEST_ASKED, _MOST_TIME_ASKING = 2**25, 32, 0.5
 CPU = torch.device("cpu")
 
 
@@ -72,12 +72,16 @@ def plan(
             theirs[name] = own[name] if alike else source.read(teacher.spec, task, size=None)
         return source is not None
 
-    read_twice("data")
     asked, new_head = {}, False
     if read_twice("labelled"):
+        # What their reading found, such as a channel that copies the label, holds for the rest too.
+        spec = own["labelled"].spec
+        teacher.spec = replace(teacher.spec, reading=theirs["labelled"].spec.reading)
         teacher, asked["labelled"], new_head = _fitted_to(teacher, theirs["labelled"], device)
     elif options.loss == "features" and teacher.task.predicts:
         teacher = teacher.with_task(FEATURES)
+    read_twice("data")
+    spec = spec if "labelled" in own else own["data"].spec
     losses = loss_names(options, teacher.task, "labelled" in own)
     with seeded(CPU, options.seed):
         codes = min(_CODES, teacher.encoder.embedding_width)
@@ -90,7 +94,7 @@ def plan(
         batch_size_for(student, options), optimisation_for(student, options), _TEMPERATURE, False
     )
     if losses != ["labels"]:
-        items = _items_to_ask(theirs["data"], options, settings.batch_size, figures.milliseconds, started)
+        items = _items_to_ask(theirs["data"], student, options, figures.milliseconds, started)
         asked = {"data": Asked(teacher, theirs["data"], items, device), **asked}
     pools = _pools(student, teacher, asked, own)
     with seeded(CPU, options.seed):
@@ -148,6 +152,7 @@ def _job(
     figures = TeacherFigures(*config["kept"]["teacher"], kept["test.asked"].numpy(), kept["test.outputs"].numpy())
     followed, limit, scored = teacher or nn.Identity(), config["max_kilobytes"], losses != ["labels"]
     closing = Closing(student, followed, lambda: figures, own["data"], own.get("test"), device, limit, scored)
+    closing.kept = (kept["data.rows"].numpy(), kept["data.outputs"]) if "data.rows" in kept else None
     per_epoch = math.ceil(len(own["data"]) / settings.batch_size)
     return Job(
         student,
@@ -206,13 +211,13 @@ def _teacher_figures(teacher: Model, example: Tensor, test: Samples | None, devi
     return TeacherFigures(size, milliseconds(teacher, example, device), items, outputs)
 
 
-def _items_to_ask(data: Samples, options: DistillOptions, batch_size: int, each: float, started: float) -> np.ndarray:
+def _items_to_ask(data: Samples, student: Model, options: DistillOptions, each: float, started: float) -> np.ndarray:
     """No more than the student can see, or than leave it half of the time. The teacher takes `each` milliseconds."""
-    count, most = int(data.items[-1]) + 1, float(_MOST_ASKED)
+    count, most = int(data.items[-1]) + 1, _MOST_KEPT_VALUES / (_CODES + len(student.classes))
     if options.minutes:
         most = min(most, (60 * options.minutes - (time.monotonic() - started)) * _MOST_TIME_ASKING * 1000 / each)
     elif options.steps is not None:
-        most = min(most, options.steps * batch_size)
+        most = min(most, options.steps * batch_size_for(student, options))
     chosen = max(int(most * count / len(data)), _FEWEST_ASKED)
     if options.minutes and chosen < count:
         logger.warning("--minutes leaves the teacher time for %d of the %d samples.", chosen, count)
