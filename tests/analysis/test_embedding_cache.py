@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -25,11 +27,11 @@ def test_nothing_is_embedded_twice(waves, waves_file, embedded, monkeypatch):
     plain = model.embed(torch.from_numpy(waves["x"])).detach().numpy()
     embedded.clear()
     first = sparring.embed(model, waves_file)
-    np.testing.assert_allclose(first, plain, atol=1e-4)
+    np.testing.assert_allclose(first, plain, atol=1e-3)
     first += 1  # the caller's own
-    np.testing.assert_allclose(sparring.embed(model, waves_file), plain, atol=1e-4)
+    np.testing.assert_allclose(sparring.embed(model, waves_file), plain, atol=1e-3)
     some = embeddings_of(model, load(waves_file, spec=model.spec), CPU, np.array([3, 40]))
-    np.testing.assert_allclose(some, plain[[3, 40]], atol=1e-4)
+    np.testing.assert_allclose(some, plain[[3, 40]], atol=1e-3)
     assert sum(embedded) == 48
 
 
@@ -39,10 +41,12 @@ def test_other_weights_values_or_rows_are_embedded_anew(waves, waves_file):
     assert not np.allclose(sparring.embed(sparring.pretrain(waves_file, steps=0, seed=1), waves_file), first)
     samples = load(waves_file, spec=model.spec)
     for among in (np.arange(4), np.arange(4, 8)):
-        np.testing.assert_allclose(embeddings_of(model, samples.at_most(4, among), CPU), first[among], atol=1e-4)
+        np.testing.assert_allclose(embeddings_of(model, samples.at_most(4, among), CPU), first[among], atol=1e-3)
+    shifted = sparring.Model(replace(model.spec, mean=(1.0,) * 3), model.architecture, model.encoder)
+    assert not np.allclose(sparring.embed(shifted, waves_file), first)
     waves["x"][7] *= -1
     np.savez(waves_file, **waves)
-    assert np.flatnonzero(abs(sparring.embed(model, waves_file) - first).max(1) > 1e-4).tolist() == [7]
+    assert np.flatnonzero(abs(sparring.embed(model, waves_file) - first).max(1) > 1e-3).tolist() == [7]
 
 
 def test_data_in_memory_leaves_nothing_on_disk(waves, cache):

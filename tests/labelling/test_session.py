@@ -1,6 +1,5 @@
 import http.client
 import json
-import shutil
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -76,12 +75,15 @@ def test_rows_that_suggest_wrote_come_first_and_other_forms_are_copied(pictures,
     assert sparring.load(tmp_path / "new-classifier").classes == ["blue", "red"]
 
 
-def test_a_labels_file_among_the_logs_is_no_data(logs, tmp_path):
-    data = shutil.copytree(logs[1], tmp_path / "data")
+def test_the_same_command_goes_on_from_a_file_among_partly_labelled_logs(logs, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    pd.read_csv(logs[1] / "0.csv").assign(doing=["rest"] * 256 + [None] * 2304).to_csv(data / "0.csv", index=False)
+    own, options = sparring.check(data, label_column="doing")["labels"]["rest"], {"no_browser": True, "wait": False}
     for count in (1, 2):
-        with sparring.label(logs[0], data, data / "labels.csv", no_browser=True, wait=False) as page:
-            answer(page.session, 1, lambda _: "rest")
-        assert sparring.check(data, labels=data / "labels.csv")["labels"] == {"rest": count}
+        with sparring.label(logs[0], data, data / "labels.csv", label_column="doing", **options) as page:
+            answer(page.session, 1, lambda _: "Rest")
+        assert sparring.check(data, labels=data / "labels.csv")["labels"] == {"rest": own + count}
+    assert [page.session.add_class(name) for name in ("A", "a", "REST")] == ["A", "a", "rest"]
 
 
 def test_only_its_own_page_is_served(pictures, tmp_path):

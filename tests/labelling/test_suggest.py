@@ -82,10 +82,11 @@ def test_rounds_never_overlap_and_the_file_serves_as_labels(logs, tmp_path, caps
         assert (own["start"].to_numpy()[1:] >= own["end"].to_numpy()[:-1]).all()
 
 
-def test_labelled_data_is_refused_and_equal_samples_are_not(waves):
+def test_labels_on_every_sample_are_set_aside_and_equal_samples_are_no_trouble(waves):
     model = sparring.pretrain(waves, steps=0)
-    with pytest.raises(sparring.SparringError, match="have a label already"):
-        sparring.suggest(model, waves)
+    assert sparring.suggest(model, waves, count=5).equals(sparring.suggest(model, waves["x"], count=5))
+    waves["y"][:3] = -1
+    assert sorted(sparring.suggest(model, waves)["id"]) == ["0", "1", "2"]
     assert sparring.suggest(model, waves["x"][[0] * 5], count=3)["id"].nunique() == 3
     assert len(sparring.suggest(model, waves["x"][:1])) == 1
 

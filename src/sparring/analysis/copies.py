@@ -13,7 +13,7 @@ from sparring.data.draws import seeded_rows
 from sparring.inference import batch_size_for
 from sparring.modalities import modality_of
 
-_SKETCH_VALUES, _MOST_CHANNELS = 8, 3
+_PICTURE_SKETCH, _SIGNAL_SKETCH, _MOST_CHANNELS = (8, 8), (3, 40), 3
 _VALUES_IN_A_BATCH = 2**19
 _QUICK_PAIRS, _FEWEST_PAIRS, _PAIRS_FOR_REFERENCE = 300, 2500, 100
 # A copy's mismatch is under this share of that of samples which are merely alike, and between these bounds.
@@ -33,8 +33,7 @@ class Inputs:
             x = torch.from_numpy(samples.batch(slice(start, start + step))) / self._channel_spreads
             x = x - x.flatten(2).mean(2).view(*x.shape[:2], *[1] * (x.ndim - 2))
             spreads.append(torch.linalg.vector_norm(x.flatten(1), dim=1) / x[0].numel() ** 0.5)
-            plane = x.mean(1, keepdim=True) if x.ndim == 4 else x[:, None]
-            sketches.append(F.adaptive_avg_pool2d(plane, _SKETCH_VALUES).flatten(1))
+            sketches.append(self._sketch(x))
         self.blank = np.zeros(len(self._firsts), bool)
         """Whether an item is flat, or far flatter than nearly all others."""
         if spreads:
@@ -65,6 +64,12 @@ class Inputs:
         found = np.flatnonzero(1 - matches < np.clip(_SHARE_OF_ALIKE * usual, _LEAST_MISMATCH, _MOST_MISMATCH))
         found = found[np.argsort(-matches[found].round(4), kind="stable")]
         return pairs[found], matches[found]
+
+    def _sketch(self, x: Tensor) -> Tensor:
+        """A tiny picture; or of a signal its spectrum, which a shift leaves as it is."""
+        if not self._signal:
+            return F.adaptive_avg_pool2d(x.mean(1), _PICTURE_SKETCH).flatten(1)
+        return F.adaptive_avg_pool2d(torch.fft.rfft(x.flatten(1, -2)).abs().sqrt(), _SIGNAL_SKETCH).flatten(1)
 
     def _distinct(self, pairs: np.ndarray, timeline: Timeline) -> np.ndarray:
         """Each pair once. Blank samples and overlapping windows are no copies."""

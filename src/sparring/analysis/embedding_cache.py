@@ -95,8 +95,8 @@ def _digest_of_model(model: Model) -> str:
     """Of what decides the embeddings, so that an encoder and its classifiers share them."""
     digest = hashlib.sha256(repr([model.architecture.encoder, _network_code(), torch.__version__]).encode())
     for part in (model.standardise, model.encoder):
-        for tensor in part.state_dict().values():
-            digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+        for tensor in (*part.parameters(), *part.buffers()):
+            digest.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
     return digest.hexdigest()
 
 

@@ -35,7 +35,7 @@ def faults_of(samples: Samples, space: Space, quick: bool = False) -> Faults:
     table, near, inputs = samples.table(), neighbours(space.components), Inputs(samples)
     timeline = Timeline(table)
     return Faults(
-        _mistakes(table["label"], samples.task, space, timeline),
+        label_mistakes(table["label"], samples.task, space, timeline),
         _duplicates(*inputs.copies(near, timeline, quick), table["label"]),
         _outliers(space.distances(near.nearest).mean(1), inputs.blank, timeline),
         near,
@@ -49,7 +49,7 @@ def _outliers(distances: np.ndarray, blank: np.ndarray, timeline: Timeline) -> p
     items = timeline.apart(np.argsort(-scores, kind="stable"), count)
     items = items[blank[items] | (ratios[items] > 1)]
     reasons = [
-        "blank: it hardly varies" if blank[item] else f"{ratios[item]:.1f} times as far from others as is usual"
+        "blank: it hardly varies" if blank[item] else f"{ratios[item]:.2f} times as far from others as is usual"
         for item in items
     ]
     return pd.DataFrame({"item": items, "score": scores[items], "reason": pd.array(reasons, "string")})
@@ -70,7 +70,7 @@ def _duplicates(pairs: np.ndarray, matches: np.ndarray, labels: pd.Series) -> pd
     return found.assign(reason=pd.array(reasons.tolist(), "string"))
 
 
-def _mistakes(labels: pd.Series, task: str | None, space: Space, timeline: Timeline) -> pd.DataFrame | None:
+def label_mistakes(labels: pd.Series, task: str | None, space: Space, timeline: Timeline) -> pd.DataFrame | None:
     items, codes = np.flatnonzero(labels.notna()), pd.factorize(labels)[0]
     if len(items) < _FEWEST_LABELS or codes.max() < 1:
         return None

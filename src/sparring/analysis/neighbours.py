@@ -10,7 +10,7 @@ from sparring.data.draws import seeded_rows
 
 NEIGHBOURS = 5
 _VALUES_AT_A_TIME = 2**21
-_MOST_SEARCHED_WHOLE, _ROWS_IN_A_CELL, _CELLS_OF_A_ROW = 10_000, 500, 6
+_MOST_SEARCHED_WHOLE, _ROWS_IN_A_CELL, _CELLS_OF_A_ROW = 5000, 500, 6
 _FEWEST_FOR_TSNE, _MAPPED_COMPONENTS = 20, 30
 
 
@@ -30,7 +30,7 @@ def most_alike(queries: np.ndarray, units: np.ndarray, count: int) -> tuple[np.n
 
 
 def neighbours(embeddings: np.ndarray, count: int = NEIGHBOURS) -> Neighbours:
-    """Exact for up to 10,000 rows. Beyond that a row is compared only with those in its part of the space."""
+    """Exact for up to 5,000 rows. Beyond that a row is compared only with those in its part of the space."""
     units, count = unit_rows(np.float32(embeddings - embeddings.mean(0))), min(count, len(embeddings) - 1)
     cosines, rows = np.empty((len(units), count + 1), np.float32), np.empty((len(units), count + 1), np.int64)
     for own, among in _cells(units, count + 1):

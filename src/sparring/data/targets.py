@@ -54,7 +54,7 @@ def settle(
         return None, _taken(texts, codes).to_frame("label")
     if asked == "tags" or (asked == "auto" and any(TAG_MARK in text for text in texts if text)):
         return "tags", _taken(_tags(texts, codes, request.report), codes, as_integers=False).to_frame("label")
-    texts = _alike_merged(texts if names else _without_placeholder(texts, request), codes, request.report)
+    texts = alike_merged(texts if names else _without_placeholder(texts, request), codes, request.report)
     return "classes" if any(texts) else None, _taken(texts, codes).to_frame("label")
 
 
@@ -114,7 +114,7 @@ def _tags(texts: list[str | None], codes: np.ndarray, notes: Notes) -> list[str 
     split = [[as_text(tag.strip(" []'\"")) for tag in re.split(f"[{marks}]", text or "")] for text in texts]
     uses = np.bincount(codes[codes >= 0], minlength=len(texts))
     each = [tag for tags in split for tag in tags]
-    spelled = iter(_alike_merged(each, np.repeat(np.arange(len(each)), np.repeat(uses, list(map(len, split)))), notes))
+    spelled = iter(alike_merged(each, np.repeat(np.arange(len(each)), np.repeat(uses, list(map(len, split)))), notes))
     joined = [TAG_MARK.join(sorted({tag for _ in tags if (tag := next(spelled))})) for tags in split]
     return [text and own for text, own in zip(texts, joined, strict=True)]
 
@@ -129,7 +129,7 @@ def _without_placeholder(texts: list[str | None], request: Request) -> list[str 
     return [None if text == "-1" else text for text in texts]
 
 
-def _alike_merged(texts: list[str | None], codes: np.ndarray, notes: Notes) -> list[str | None]:
+def alike_merged(texts: list[str | None], codes: np.ndarray, notes: Notes) -> list[str | None]:
     """`Walk` and `walk.` are `walk`, if that is commonest. `A` and `a`, or the chords `AM` and `Am`, stay apart."""
     uses: dict[str, int] = defaultdict(int)
     for text, count in zip(texts, np.bincount(codes[codes >= 0], minlength=len(texts)).tolist(), strict=True):

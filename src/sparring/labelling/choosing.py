@@ -17,7 +17,7 @@ from sparring.labelling.ridge import class_scores, margins
 from sparring.tasks.labels import UNLABELLED
 
 _POOL, _PICKS_FROM_A_POOL = 4000, 500
-_LEAST_DOUBT = 0.02
+_LEAST_DOUBT, _MOST_CLASSES = 0.02, 500
 _CROWDING_POWER = 0.25
 _PICKS_FOR_A_KNOT, _KNOT = 5, 3
 
@@ -85,7 +85,7 @@ class Chooser:
     def _doubt(self, pool: np.ndarray, classes: np.ndarray) -> np.ndarray:
         known, components = np.flatnonzero(classes != UNLABELLED), self.space.components
         distinct, indices = np.unique(classes[known], return_inverse=True)
-        if len(distinct) < 2:
+        if not 1 < len(distinct) <= _MOST_CLASSES:  # more are quantities, not classes
             return np.ones(len(pool), np.float32)
         scores = class_scores(components[known], indices, components[pool], len(distinct))
         return (1 - margins(scores)).clip(_LEAST_DOUBT)

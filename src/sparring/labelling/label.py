@@ -7,7 +7,6 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +19,7 @@ from sparring.devices import choose_device
 from sparring.errors import SparringError
 from sparring.labelling.options import LabelOptions
 from sparring.labelling.session import Json, Session
-from sparring.labelling.sheet import Sheet
+from sparring.labelling.sheet import Sheet, for_sheet
 from sparring.labelling.store import Store
 from sparring.reading import Data, Location, as_path
 from sparring.reporting.commands import command, unused_name
@@ -43,8 +42,7 @@ def label(
     It returns when the page's Finish is pressed, or on Ctrl-C; or at once without `wait`, and then the page runs
     until it is closed. The classifier is saved in the folder `out`. `options` are the fields of `LabelOptions`.
     """
-    chosen = LabelOptions(labels=as_path(labels), **options)
-    path = as_path(labels)
+    chosen, path = LabelOptions(**options), as_path(labels)
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise SparringError(f"--labels is the .csv file that the page fills, which {path.name} is not.")
     if chosen.start_from and path.exists():
@@ -56,7 +54,9 @@ def label(
     with _listening(chosen.port) as listener:
         device = choose_device(chosen.device)
         opened, samples = model_and_samples(
-            model, data, replace(chosen, labels=path if _holds_text(path) else chosen.start_from)
+            model,
+            data,
+            for_sheet(chosen, path if _holds_text(path) else chosen.start_from and as_path(chosen.start_from)),
         )
         samples = samples.for_fitting()
         store = _store_for(path, samples, bool(chosen.start_from))

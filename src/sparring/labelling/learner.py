@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
 from sparring.analysis.embedding_cache import blocks, rows_of
 from sparring.data import Samples
@@ -57,8 +58,6 @@ class Learner:
         Each is scored by a classifier that saw neither it, nor a copy of it, nor a window that overlaps it, nor
         what was labelled together with it (`examples` has a number in common for those), nor its recording.
         """
-        from scipy.stats import binomtest
-
         known, checks, chooser = np.flatnonzero(classes != UNLABELLED), checks[:_MOST_CHECKS], self._chooser
         if len(checks) < FEWEST_CHECKS or len(np.unique(classes[known])) < 2:
             return None

@@ -15,7 +15,7 @@ class SuggestOptions(OutputOptions):
     count: int = 30
     """How many samples to suggest."""
     append: bool = False
-    """Add the rows to OUT and keep those that it has, whose labels count as --labels."""
+    """Add the rows to OUT and keep those that it has, whose labels count too."""
     seed: int = 0
     """Decides which part of a large data set is considered."""
 

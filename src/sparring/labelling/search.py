@@ -63,6 +63,8 @@ def search(
         scaled = scaling(block)
         similarity[part] = (scaled @ wanted).max(1) / np.sqrt(np.einsum("ij,ij->i", scaled, scaled) + 1e-24)
     timeline, asked = Timeline(table), sum(own, np.zeros(len(table))) > 0
+    if asked.all():
+        raise SparringError("The example is all of the data. Name a part of it, as FILE@START-END in seconds.")
     rows = timeline.apart(np.argsort(-similarity, kind="stable"), chosen.count, asked)
     found = identity_columns(table).iloc[rows].reset_index(drop=True)
     found.insert(1, "similarity", similarity[rows].round(4))
@@ -81,6 +83,8 @@ def _shares(table: pd.DataFrame, source: Any, example: str) -> np.ndarray | None
     shares = (table["id"].astype(str) == example).to_numpy(float)
     if shares.any() and not WINDOW_ID.fullmatch(example):
         return shares
+    if "source_id" in table and (named := table["source_id"].astype(str) == example).any():
+        return named.to_numpy() / named.sum()
     name, span = _parsed(example)
     in_file = _rows_of_file(table, source, name)
     return _within(table, in_file, span, example) if in_file.any() else None
@@ -113,6 +117,8 @@ def _within(table: pd.DataFrame, in_file: np.ndarray, span: tuple[float, float] 
     if "start" not in table or table["start"][in_file].isna().any():
         raise SparringError(f"--like {example} names a span, but this data has no time.")
     starts, ends = table["start"].to_numpy(float), table["end"].to_numpy(float)
+    if "start_date" in table and span[1] < starts[in_file].min():  # seconds into a dated log, not since 1970
+        span = span[0] + starts[in_file].min(), span[1] + starts[in_file].min()
     shared = np.where(in_file, np.minimum(ends, span[1]) - np.maximum(starts, span[0]), 0)
     if not (shared > 0).any():
         first, last = starts[in_file].min(), ends[in_file].max()

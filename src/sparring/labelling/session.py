@@ -6,12 +6,15 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import sklearn.manifold  # noqa: F401 - for the map; importing it behind the page would hold up the first labels
 
 from sparring.analysis.neighbours import flat_map, most_alike
 from sparring.analysis.space import Space, unit_rows
 from sparring.data import Samples
 from sparring.data.annotations.matching import path_key
 from sparring.data.draws import seeded_rows
+from sparring.data.notes import Notes
+from sparring.data.targets import alike_merged
 from sparring.data.values import as_text
 from sparring.errors import SparringError
 from sparring.labelling.choosing import Chooser
@@ -121,6 +124,7 @@ class Session:
         """Each change is a row, the label that the page saw, and the new one; "" is none. Return the rows changed."""
         example = None if like is None else path_key(self.ids[like])
         with self.lock:
+            self._take_in()
             wanted = [
                 Change(self.ids[row], self._as_written(row, was), label and self.add_class(label), example)
                 for row, was, label in changes
@@ -159,15 +163,18 @@ class Session:
             vars(self).update(parts, _version=self._version + 1)
 
     def _index(self, name: str) -> int:
-        folded = [each.casefold() for each in self.names]
-        if name.casefold() not in folded:
+        """Spellings are one class where `--labels` reads them as one."""
+        if name in self.names:
+            return self.names.index(name)
+        as_read = alike_merged([*self.names, name], np.arange(len(self.names) + 1), Notes())
+        if (index := as_read.index(as_read[-1])) == len(self.names):
             self._publish(names=[*self.names, name])
-        return [*folded, name.casefold()].index(name.casefold())
+        return index
 
     def _as_written(self, row: int, label: str) -> str:
         """The file may spell a class in several ways."""
-        written = self.store.labels.get(path_key(self.ids[row]), "")
-        return written if written.casefold() == label.casefold() else label
+        same = self.classes[row] != UNLABELLED and self.names[self.classes[row]] == label
+        return self.store.labels.get(path_key(self.ids[row]), "") if same else label
 
     def _take_in(self) -> None:
         """Follow the store."""

@@ -2,7 +2,8 @@
 
 import csv
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sparring.data.formulas import escape, unescape
 from sparring.data.tables import read_cells
 from sparring.data.values import as_text
 from sparring.errors import SparringError
+from sparring.reading import Options
 from sparring.settings import Reading
 from sparring.storage.files import replacing
 
@@ -79,6 +81,14 @@ def locked(path: Path) -> Iterator[None]:
     path = path.resolve()
     with FileLock(path.with_name(f".{path.name}.lock"), _LOCK_SECONDS):
         yield
+
+
+def for_sheet(options: Options, path: Path | None) -> Options:
+    """With `path` as the labels. If it is an `id,label` file, flags that find labels in the data do not apply to it."""
+    with suppress(SparringError):
+        if path and name_key(options.label_column or "") not in map(name_key, Sheet(path).header):
+            options = replace(options, label_column=None)
+    return replace(options, labels=path, label_pattern=None) if path else replace(options, labels=None)
 
 
 def unfilled_rows(samples: Samples, items: np.ndarray) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """`suggest`: the samples most worth labelling."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,11 @@ from sparring.devices import choose_device
 from sparring.errors import SparringError
 from sparring.labelling.choosing import Chooser
 from sparring.labelling.options import SuggestOptions
-from sparring.labelling.sheet import Sheet, locked, refuse_to_lose_labels, unfilled_rows
+from sparring.labelling.sheet import Sheet, for_sheet, locked, refuse_to_lose_labels, unfilled_rows
 from sparring.outputs import write_table
 from sparring.reading import Data, Location, as_path
 from sparring.resolver import ModelLike, model_and_samples
 from sparring.storage.guards import check_file
-from sparring.tasks.labels import UNLABELLED
 
 logger = logging.getLogger("sparring")
 
@@ -33,25 +31,23 @@ def suggest(model: ModelLike, data: Data, out: Location | None = None, **options
     """
     chosen, path = SuggestOptions(**options), None if out is None else as_path(out)
     appended = path if chosen.append and path and path.is_file() else None
-    if appended:
-        chosen = replace(chosen, labels=chosen.labels or appended)
-    elif path:
+    if path and not appended:
         _check(path, chosen, model, data)
     device = choose_device(chosen.device)
-    opened, samples = model_and_samples(model, data, chosen)
+    opened, samples = model_and_samples(model, data, for_sheet(chosen, chosen.labels and as_path(chosen.labels)))
     samples = samples.for_fitting()
     table = samples.table()
-    taken = table["label"].notna().to_numpy()
-    if taken.all():
-        raise SparringError(
-            f"All {len(table):,} samples have a label already, so there is nothing to suggest. If they are not the "
-            "labels that you want, give --labels with a file that has only the line id,label."
-        )
-    if appended:
-        taken = taken | table["id"].astype(str).map(path_key).isin(Sheet(appended).labels()).to_numpy()
+    if table["label"].notna().all():
+        if chosen.labels:
+            raise SparringError(f"{chosen.labels} labels all {len(table):,} samples, so there is nothing to suggest.")
+        logger.warning("Every sample has a label in the data. They are set aside, as if none had.")
+        table["label"] = None
+    labels = table["label"].astype("string")
+    if appended:  # its unfilled rows are taken too
+        labels = table["id"].astype(str).map(path_key).map(Sheet(appended).labels()).astype("string").fillna(labels)
     elif path:
         refuse_to_lose_labels(path, table)
-    classes = pd.factorize(table["label"])[0] if samples.task == "classes" else np.full(len(table), UNLABELLED)
+    taken, classes = labels.notna(), pd.factorize(labels.replace("", None))[0]
     chooser = Chooser(Space.of(embeddings_of(opened, samples, device)), table)
     rows = unfilled_rows(samples, chooser.choose(chosen.count, np.flatnonzero(taken), classes, seed=chosen.seed))
     if len(rows) < chosen.count:

@@ -16,7 +16,7 @@ from sparring.supervised import tables
 from sparring.supervised.probe import probe_figures
 from sparring.supervised.report import against_controls, probe_section
 
-_MOST_PROBED = 1000
+_MOST_PROBED = 600
 # Over this a view is too often mistaken for another sample's; chance is 0.5.
 _HIGH_CONFUSION = 0.2
 

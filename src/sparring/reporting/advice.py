@@ -56,7 +56,7 @@ def next_steps(request: ReportRequest, usable: bool, verdict: Verdict, faults: F
         name, when = _PUBLIC_MODELS[samples.spec.kind]
         rivals = [name] if model.task.predicts else [run, name]
         trying = command("probe", *rivals, *data) if labelled else command("label", name, *data, *labelling)
-        steps.append(Step(f"{when} This command downloads one, and needs the `hf` extra.", trying))
+        steps.append(Step(f"{when} This command downloads one, and needs sparring[hf] installed.", trying))
     return steps
 
 

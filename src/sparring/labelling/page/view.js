@@ -109,7 +109,7 @@ export function showProgress({ classes, total, accuracy, checks_needed: needed }
   byId("progress").textContent = `${number(labelled)} of ${number(total)} labelled`;
   byId("save").disabled = classes.filter((each) => each.count).length < 2;
   // The range, since 12 right of 12 is no sign of 100%.
-  byId("accuracy").textContent = accuracy ? `${Math.floor(accuracy.low)} to ${Math.ceil(accuracy.high)}%` : "Not yet known";
+  byId("accuracy").textContent = accuracy ? `${Math.round(accuracy.low)} to ${Math.round(accuracy.high)}%` : "Not yet known";
   byId("accuracy").className = accuracy ? "" : "quiet";
   byId("likely").hidden = byId("estimate").hidden = !accuracy;
   if (!accuracy) {
