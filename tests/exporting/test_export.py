@@ -25,9 +25,11 @@ from sparring.data.audio.pieces import spectrogram_spec
 from sparring.data.audio.windowing import windows_of
 from sparring.data.images.fitting import image_input
 from sparring.data.spec import unmeasured
-from sparring.exporting import onnx_file
+from sparring.exporting import exits, onnx_file
 from sparring.exporting.entrances import entrance_for
 from sparring.exporting.tracing import OPSET
+from sparring.runtime import Predictor
+from sparring.runtime.decoding import decoder_for
 from sparring.runtime.network import open_session
 
 
@@ -65,13 +67,14 @@ def test_a_series_classifier_with_its_class_names(waves, tmp_path, options):
     )
 
 
-def test_the_paper_presets_audio_goes_in_as_a_waveform(tmp_path, rng):
+def test_the_paper_presets_audio_goes_in_as_a_waveform(tmp_path, rng, capfd):
     (tmp_path / "clips").mkdir()
     clips = rng.normal(0, 0.1, (4, 4000)).astype(np.float32) * (np.arange(4000) > 900)
     for index, clip in enumerate(clips):
         soundfile.write(tmp_path / "clips" / f"{index}.wav", clip, 8000, "FLOAT")
     model = sparring.pretrain(tmp_path / "clips", steps=0, preset="paper", encoder="wrn-10-1")
     run, _, _ = exported(model, tmp_path)
+    assert not capfd.readouterr().out
     np.testing.assert_allclose(run(clips), sparring.embed(model, tmp_path / "clips"), atol=2e-3)
 
 
@@ -83,7 +86,10 @@ def test_a_text_student_carries_its_tokenizer(tiny_bert, reviews, tmp_path):
     texts = [*reviews["x"][:9], "great " * 60]
     logits = run(np.array([each.ids for each in tokenizer.encode_batch(texts)]))
     confidence = 1 / (1 + np.exp(-np.abs(logits[:, 0] - logits[:, 1])))
-    np.testing.assert_allclose(confidence, sparring.predict(student, texts)["confidence"], atol=1e-5)
+    expected, predictor = sparring.predict(student, texts)["confidence"], Predictor(tmp_path / "model.onnx")
+    np.testing.assert_allclose(confidence[:9], expected[:9], atol=1e-5)  # the last is unknown, which lowers it
+    for found in (predictor.predict(texts)["confidence"], [predictor(text)["confidence"] for text in texts]):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_a_file_that_fails_the_check_is_not_written(waves, tmp_path, monkeypatch):
@@ -135,9 +141,27 @@ def test_the_graph_cuts_sound_as_the_reader_does(length, stride):
         assert np.array_equal(found, window) if stride else len(np.setxor1d(found[found > 0], window[window > 0])) <= 1
 
 
+@pytest.mark.parametrize(
+    ("description", "name", "pooled"),
+    [
+        ({"task": "classes"}, "logits", [[2, 3], [8, 9]]),
+        ({"task": "tags", "durations": {}}, "logits", [[4, 5], [10, 11]]),
+        ({"task": "anomaly"}, "parts", [[2, 5], [8, 11]]),
+    ],
+)
+def test_the_graph_pools_windows_as_the_decoder_does(description, name, pooled):
+    decoder, each = decoder_for(description), np.arange(12, dtype=np.float32).reshape(6, 2)
+    (whole,) = session_of(exits.pooling([2], decoder.pooling(name))).run(None, {"each": each, "count": np.array([3])})
+    assert whole.tolist() == decoder.pooled({name: each}, np.arange(6) // 3)[name].tolist() == pooled
+
+
 def entered(entrance, value):
-    model = onnx.helper.make_model(entrance.graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=10)
-    return open_session(model.SerializeToString()).run(None, {entrance.graph.input[0].name: value})
+    return session_of(entrance.graph).run(None, {entrance.graph.input[0].name: value})
+
+
+def session_of(graph):
+    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=10)
+    return open_session(model.SerializeToString())
 
 
 def test_one_process_exports_several_text_models(reviews, tmp_path):

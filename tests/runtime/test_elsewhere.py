@@ -1,9 +1,11 @@
 """Exported files outside a full install: in a new, light environment, and in other languages."""
 
+import copy
 import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,8 @@ import soundfile
 from PIL import Image
 
 import sparring
+from sparring.modalities import modality_of
+from sparring.settings import Reading
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,7 +42,7 @@ def assert_agrees(answers, expected, tolerance):
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L"])
 def test_the_graph_takes_the_bytes_of_a_picture_of_any_size(pictures, mode, tmp_path):
-    for path in sorted(pictures.data.glob("*/1*.png")):
+    for path in sorted(pictures.data.glob("*/[0-2].png")):
         picture = Image.open(path).convert(mode)
         if mode == "RGBA":
             picture.putalpha(230)
@@ -57,6 +61,17 @@ def test_the_graph_takes_a_sound_of_any_length(sounds, noise_with, seconds, tmp_
     assert_agrees(answers, expected, 2e-3)
     assert answers["unknown"].tolist() == expected["unknown"].tolist()
     np.testing.assert_allclose(answers["probabilities"], expected["p_" + answers["names"]], atol=2e-3)
+
+
+def test_the_graph_scales_and_blanks_channels_as_the_reader_does(sensors, rng, tmp_path):
+    spec = replace(sensors.model.spec, reading=Reading(scale=("x=0.1",), ignore_columns=("y",)))
+    model = copy.copy(sensors.model)
+    model.spec, model.modality = spec, modality_of(spec)
+    sparring.export(model, tmp_path / "model.onnx", standalone=True)
+    window = rng.normal(0, 3, (2, 64)).astype(np.float32)
+    expected = sparring.predict(sensors.model, np.float32([[window[0] / 10, np.full(64, model.spec.mean[1])]]))
+    assert_agrees(bare_answers(tmp_path / "model.onnx", window[None]), expected, 2e-3)
+    assert_agrees(pd.DataFrame([sparring.runtime.Predictor(tmp_path / "model.onnx")(window)]), expected, 2e-3)
 
 
 def test_the_metadata_lists_only_what_is_left_to_do(sounds, sensors):

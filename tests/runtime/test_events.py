@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import sparring
 from sparring import SparringError
 from sparring.data.spec import unmeasured
-from sparring.runtime.decoding import decoder_for
 from sparring.runtime.event_scores import event_f1, second_f1
 from sparring.runtime.events import EventFinder, EventRules
 from sparring.runtime.options import PredictOptions
@@ -19,8 +18,8 @@ SPEC = unmeasured("series", (1, 8), rate=4.0, window=8, hop=1)
 
 def found(marks, names="ab", task="classes", starts=None, durations=None, **options):
     """The events of windows whose likely names are `marks`."""
-    decoder = decoder_for({"task": task, "names": list(names), "durations": durations or {}})
-    rules = EventRules(SPEC, decoder, PredictOptions(events=True, **options))
+    decoding = {"task": task, "names": list(names), "durations": durations or {}}
+    rules = EventRules(SPEC, decoding, PredictOptions(events=True, **options))
     evidence = rules.evidence({"logits": np.float32([[9 if name in mark else -9 for name in names] for mark in marks])})
     finder, events = EventFinder(rules), []
     for start, row in zip(np.arange(len(marks)) / 4 if starts is None else starts, evidence, strict=True):
@@ -104,6 +103,21 @@ def test_events_need_recordings(pictures, sensors):
     for file, data in ((pictures.file, pictures.data), (sensors.file, np.ones((3, 2, 64), np.float32))):
         with pytest.raises(SparringError, match="recordings"):
             sparring.predict(file, data, events=True)
+
+
+def test_the_report_draws_a_timeline(sensors, tmp_path):
+    sensors.model.save(tmp_path / "model")
+    for private in (False, True):
+        page = sparring.report(tmp_path / "model", sensors.data, no_samples=private)["out"].read_text("utf-8")
+        assert ("Timeline" in page) == ("0.csv" in page) != private
+
+
+def test_an_alarm_becomes_an_event(sensors, tmp_path):
+    sparring.probe(sensors.model, sensors.data, task="anomaly", normal=["sit", "run"], out=tmp_path / "alarm")
+    log = pd.read_csv(sensors.data / "0.csv")
+    log.assign(y=log["y"] + 5 * log["time"].between(10, 20)).to_csv(tmp_path / "log.csv", index=False)
+    events = sparring.predict(tmp_path / "alarm", tmp_path / "log.csv", events=True, false_alarms=0.001)
+    np.testing.assert_allclose(events[["start", "end"]], [[10, 20]], atol=1)
 
 
 def test_scores():

@@ -58,9 +58,9 @@ def test_a_missing_value_is_filled_as_in_a_file(sensors, rng):
     assert Predictor(sensors.file)(window) == Predictor(sensors.file)(filled)
 
 
-@given(st.lists(st.floats(-50, 50, width=32), min_size=3, max_size=3), st.floats(0, 3, width=32))
-def test_one_row_is_decoded_as_many_are(logits, novelty):
-    thresholds = np.linspace(2, 0.6, len(FALSE_ALARM_RATES)).tolist()
+@given(st.lists(st.floats(-50, 50, width=32), min_size=3, max_size=3), st.floats(0, 3, width=32), st.booleans())
+def test_one_row_is_decoded_as_many_are(logits, novelty, knows_usual):
+    thresholds = np.linspace(2, 0.6, len(FALSE_ALARM_RATES)).tolist() * knows_usual
     decoder = decoder_for({"task": "classes", "names": list("abc"), "temperature": 3.0, "thresholds": thresholds})
     arrays = {"logits": np.float32([logits]), "novelty": np.float32([novelty])}
     expected = {name: column[0].item() for name, column in decoder.columns(arrays).items()}

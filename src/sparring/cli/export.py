@@ -37,7 +37,10 @@ def export(
 
 def _export_text(figures: Figures) -> str:
     checked = f"{figures['samples']:,} real samples" if "samples" in figures else "made-up inputs"
-    same = f", with the same answer for {figures['agreement']:g}%" if "agreement" in figures else ""
+    columns = {"agreement": "class", "unknown_agreement": "`unknown`"}
+    same = "".join(
+        f", with the same {column} for {figures[key]:g}%" for key, column in columns.items() if key in figures
+    )
     lines = [
         f"Wrote {figures['out']} ({figures['bytes'] / 1e3:,.0f} kB): {figures['input']} of shape "
         f"({', '.join(map(str, figures['shape']))}) to {', '.join(figures['outputs'])}.",

@@ -48,12 +48,12 @@ def predict(
 
 def _following_input(model: Path, out: Path | None, options: PredictOptions) -> Iterator[Figures]:
     from sparring.api.predict import open_network
-    from sparring.runtime import Predictor, piping
+    from sparring.runtime.piping import answers_from
 
     if out is not None or options.format != "table":
         raise SparringError("Answers for standard input are printed as they come. Keep them with `> answers.csv`.")
-    predictor = Predictor(open_network(model, options.device), false_alarms=options.false_alarms)
-    for answer in piping.answers_from(sys.stdin.buffer, predictor, options):  # type: ignore[arg-type]
+    network = open_network(model, options.device)
+    for answer in answers_from(sys.stdin.buffer, network, options):  # type: ignore[arg-type]
         yield {name: value if value == value else None for name, value in answer.items()}  # JSON has no NaN
 
 

@@ -2,19 +2,19 @@
 
 import onnx
 
-from sparring.runtime.decoding import ClassDecoder, Decoder
+from sparring.runtime.decoding import ClassDecoder, Decoder, Pooling
 
 
-def pooling(sides: list[int], largest: bool) -> onnx.GraphProto:
-    """From `each` window to the `whole` sound: the mean or, if `largest`, the most in each of so many stretches."""
+def pooling(sides: list[int], how: Pooling) -> onnx.GraphProto:
+    """From `each` window to the `whole` sound."""
     return onnx.parser.parse_graph(f"""
         pool (float[] each, int64[1] count) => (float[] whole) {{
             any = Constant<value_ints=[-1]>()
             width = Constant<value_ints={sides or [1]}>()
-            layout = Concat<axis=0>({"any, width, count" if largest else "any, count, width"})
+            layout = Concat<axis=0>({"any, width, count" if how == "stretches" else "any, count, width"})
             apart = Reshape(each, layout)
-            axis = Constant<value_ints=[{2 if largest else 1}]>()
-            pooled = {"ReduceMax" if largest else "ReduceMean"}<keepdims=0>(apart, axis)
+            axis = Constant<value_ints=[{2 if how == "stretches" else 1}]>()
+            pooled = {"ReduceMean" if how == "mean" else "ReduceMax"}<keepdims=0>(apart, axis)
             shape = Constant<value_ints={[-1, *sides]}>()
             whole = Reshape(pooled, shape)
         }}""")

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from sparring.extras import need
+from sparring.exporting.shapes import has_branches, optimisation
 from sparring.runtime.network import open_session
 
 
@@ -18,8 +18,7 @@ def simplified(network: onnx.ModelProto) -> onnx.ModelProto:
     _fold_normalisation(network.graph)
     with tempfile.TemporaryDirectory() as folder:
         # The basic level keeps to standard operators, which every runtime has.
-        level = need("onnxruntime", "onnx").GraphOptimizationLevel.ORT_ENABLE_BASIC
-        path = str(Path(folder, "simple.onnx"))
+        level, path = optimisation("ENABLE_BASIC"), str(Path(folder, "simple.onnx"))
         open_session(network.SerializeToString(), 1, graph_optimization_level=level, optimized_model_filepath=path)
         simple = onnx.load(path)
     del simple.opset_import[:]
@@ -97,7 +96,7 @@ def drop_unused(graph: onnx.GraphProto) -> None:
 
 def shorten_names(graph: onnx.GraphProto) -> None:
     """The exporter's names for values can outweigh a small network's weights."""
-    if any(each.HasField("g") for node in graph.node for each in node.attribute):
+    if has_branches(graph):
         return
     short = {"": ""} | {value.name: value.name for value in (*graph.input, *graph.output)}
     for tensor in graph.initializer:

@@ -31,16 +31,17 @@ def assemble(
     shorten_names(network.graph)
     ends = _append(graph, network.graph, stored.PREFIX, {})
     graph.value_info.extend([*ends.input, *ends.output])
+    decoder = None if model.task.kind == "features" else decoder_for(model.decoding())
     for name, value in list(zip(model.answer_names, ends.output, strict=True))[: None if standalone else 1]:
         sides = [side.dim_value for side in value.type.tensor_type.shape.dim[1:]]
         graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *sides]))
         if entrance.cuts:
-            pool = exits.pooling(sides, largest=model.task.explains)
+            pool = exits.pooling(sides, decoder.pooling(name) if decoder else "mean")
             _append(graph, pool, f"pool_{name}/", {"each": value.name, "count": "entrance/count", "whole": name})
         else:
             graph.node.append(helper.make_node("Identity", [value.name], [name]))
-    if standalone and model.task.kind != "features":
-        decoding = exits.decoding(decoder_for(model.decoding()))
+    if standalone and decoder:
+        decoding = exits.decoding(decoder)
         _append(graph, decoding, "exit/", {value.name: value.name for value in (*decoding.input, *decoding.output)})
         graph.output.extend(decoding.output)
     helper.set_metadata_props(graph, {stored.RECORD: json.dumps(_record(model), default=str)})

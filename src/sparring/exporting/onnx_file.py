@@ -16,7 +16,9 @@ from sparring.errors import SparringError
 from sparring.exporting import costs, integers
 from sparring.exporting.entrances import Entrance, entrance_for
 from sparring.exporting.folding import share_equal_weights, simplified
+from sparring.exporting.fusing import fuse
 from sparring.exporting.graph import assemble
+from sparring.exporting.shapes import settle_shapes
 from sparring.exporting.tracing import BATCHES, ROWS, TOLERANCE, Function, Signature, gap, traced
 from sparring.model import Model
 from sparring.runtime.batches import batches_of, check_shape
@@ -26,7 +28,7 @@ from sparring.storage.files import replacing
 
 _CALIBRATED, _CHECKED = 256, 512
 _INT8_TOLERANCE = 0.1
-_LEAST_AGREEMENT = 95.0
+_LEAST_AGREEMENT = {"agreement": 95.0, "unknown_agreement": 90.0}
 
 
 @torch.no_grad()
@@ -37,7 +39,9 @@ def write_onnx(model: Model, path: Path, samples: Samples | None, int8: bool, st
     front_end, examples = _front_end(model, entrance)
     answers = Function(lambda owner, x: tuple(owner.answers(x).values()), model)  # type: ignore[operator]
     floats = traced(answers, examples, Signature("input", model.answer_names, model.modality.free_axes | {0: ROWS}))
+    shapes = settle_shapes(floats, [x.numpy() for x in examples[:3]]) if len(model.modality.free_axes) == 1 else {}
     floats = simplified(floats)
+    fuse(floats.graph, shapes)
     calibration, checked = _batches(samples, model) if samples else ([], [x.numpy() for x in examples])
     network = _in_eight_bits(floats, model, calibration) if int8 else floats
     whole = assemble(model, entrance, front_end, network, standalone)
@@ -105,24 +109,26 @@ def _compared(network: OnnxNetwork, model: Model, batches: Iterable[np.ndarray],
         {name: np.concatenate([arrays[name] for arrays in side]) for name in model.answer_names}
         for side in zip(*pairs, strict=True)
     )
-    first = model.answer_names[0]
-    figures: dict[str, Any] = {"difference": gap(found[first], expected[first])}
+    ours, theirs = (arrays[model.answer_names[0]] for arrays in (found, expected))
+    if model.task.kind == "number":  # by their spread, which may be small beside their size
+        centre, spread = theirs.mean(0), theirs.std(0) + 1e-3 * np.abs(theirs).mean(0) + 1e-9
+        ours, theirs = (ours - centre) / spread, (theirs - centre) / spread
+    figures: dict[str, Any] = {"difference": gap(ours, theirs)}
     if real:
-        figures["samples"] = len(found[first])
-    if real and model.task.kind in ("classes", "tags", "anomaly"):
-        ours, theirs = map(decoder_for(model.decoding()).columns, (found, expected))
-        column = "class" if "class" in ours else "unknown"
-        figures["agreement"] = round(100 * float(np.mean(ours[column] == theirs[column])), 2)
+        figures["samples"] = len(ours)
+    if real and model.task.kind != "features":
+        columns = [decoder_for(model.decoding()).columns(arrays) for arrays in (found, expected)]
+        for column, name in (("class", "agreement"), ("unknown", "unknown_agreement")):
+            if column in columns[0]:
+                figures[name] = round(100 * float(np.mean(columns[0][column] == columns[1][column])), 2)
     return figures
 
 
 def _require_close(figures: dict[str, Any], int8: bool) -> None:
-    advice = " Try without --int8." if int8 else ""
-    if int8 and "agreement" in figures:
-        if figures["agreement"] < _LEAST_AGREEMENT:
-            changed = f"{100 - figures['agreement']:.1f}% of {figures['samples']} answers"
-            raise SparringError(f"The export changes {changed}, so it was not written.{advice}")
-    elif not figures["difference"] <= (_INT8_TOLERANCE if int8 else TOLERANCE):
-        raise SparringError(
-            f"The export differs from PyTorch by {figures['difference']:.2%}, so it was not written.{advice}"
-        )
+    refusal = "so it was not written." + " Try without --int8." * int8
+    for name, least in _LEAST_AGREEMENT.items():
+        if figures.get(name, least) < least:
+            changed = f"{100 - figures[name]:.1f}% of {figures['samples']} answers"
+            raise SparringError(f"The export changes {changed}, {refusal}")
+    if not (int8 and "agreement" in figures) and not figures["difference"] <= (_INT8_TOLERANCE if int8 else TOLERANCE):
+        raise SparringError(f"The export differs from PyTorch by {figures['difference']:.2%}, {refusal}")

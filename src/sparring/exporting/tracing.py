@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -57,7 +58,8 @@ def traced(function: Function, examples: Sequence[Tensor], signature: Signature)
         return float(np.max([gap(*pair) for pair in pairs]))
 
     with quietly():
-        with suppress(Exception):
+        # When it fails, the older exporter prints its whole graph.
+        with suppress(Exception), mock.patch.object(torch._C, "_jit_onnx_log"):
             if difference_of(proto := _by_script(function, examples[0], signature)) <= TOLERANCE:
                 return _finished(proto, expected[0])
         proto = _by_dynamo(function, examples[0], signature)

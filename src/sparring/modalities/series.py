@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from sparring.data import InputSpec
+from sparring.data.sensors import units
 from sparring.data.sensors.front_end import window_of
 from sparring.data.sensors.spectrograms import spectrograms
 from sparring.modalities.image import Images
@@ -18,9 +20,19 @@ from sparring.views.priors import drifting_noise
 _CROPS = stage("crops", shares=[0.33, 0.85], choices=[0.2, 0.33, 0.45])
 
 
-class _Spectrograms(nn.Module):
+class _AsRead(nn.Module):
+    """What the reader does to windows: a stored `--scale`, the paper's spectrograms, and blanking ignored channels."""
+
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__()
+        self.paper, shape = spec.paper, (-1, *[1] * (len(spec.shape) - 1))
+        self.factors = nn.Buffer(torch.from_numpy(units.factors(spec.reading.scale or (), spec))[:, None])
+        blank = [name in (spec.reading.ignore_columns or ()) for name in units.channel_names(spec)]
+        self.blank, self.mean = (nn.Buffer(torch.tensor(values).view(shape)) for values in (blank, spec.mean))
+
     def forward(self, windows: Tensor) -> Tensor:
-        return spectrograms(windows, torch)
+        windows = windows * self.factors
+        return torch.where(self.blank, self.mean, spectrograms(windows, torch) if self.paper else windows)
 
 
 class Series(Signal):
@@ -109,7 +121,8 @@ class Series(Signal):
         return [STANDARDISE, self._crop(), *self.named_views("scaling", "time-mask", "jitter")]
 
     def front_end(self) -> nn.Module:
-        return _Spectrograms() if self.spec.paper else nn.Identity()
+        spec = self.spec
+        return _AsRead(spec) if spec.paper or spec.reading.scale or spec.reading.ignore_columns else nn.Identity()
 
     def front_end_example(self, count: int) -> Tensor:
         noise = drifting_noise(torch.empty(count, self.spec.shape[0], window_of(self.spec)))

@@ -27,7 +27,7 @@ _STYLE: Any = {
 _MOST_POINTS, _MOST_CLASSES, _LONGEST_NAME = 400, 10, 24
 
 
-def _short(name: object) -> str:
+def short(name: object) -> str:
     text = re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", str(name))  # XML has no way to hold these
     return text if len(text) <= _LONGEST_NAME else "…" + text[1 - _LONGEST_NAME :]
 
@@ -66,7 +66,7 @@ def spectra(title: str, named: Mapping[str, Spectrum]) -> Plot:
             lines += axes.plot(np.arange(len(shares)) + 1, np.log10(np.maximum(shares, 1e-12)))
         lines.append(axes.axhline(np.log10(LIVE_SHARE), color="grey", linestyle=":"))
         axes.set(xlabel="direction", ylabel="log10 of variance over the largest")
-        axes.legend(lines, [*map(_short, named), "live above this"])
+        axes.legend(lines, [*map(short, named), "live above this"])
 
     return drawn(title, draw)
 
@@ -78,7 +78,7 @@ def scatter(title: str, points: np.ndarray, labels: pd.Series) -> Plot:
         axes.scatter(*points[~labels.isin(common).to_numpy()].T, s=7, color="grey", linewidths=0)
         marks = [axes.scatter(*points[labels.isin([name]).to_numpy()].T, s=7, linewidths=0) for name in common]
         if marks:
-            axes.legend(marks, list(map(_short, common)), loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)
+            axes.legend(marks, list(map(short, common)), loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)
         axes.set_axis_off()
 
     return drawn(title, draw, 3.6)
@@ -87,7 +87,7 @@ def scatter(title: str, points: np.ndarray, labels: pd.Series) -> Plot:
 def bars(title: str, names: Sequence[Any], percents: np.ndarray) -> Plot:
     def draw(axes: Any) -> None:
         if len(names) <= 3 * _MOST_CLASSES:
-            axes.barh(range(len(names)), percents, tick_label=list(map(_short, names)))
+            axes.barh(range(len(names)), percents, tick_label=list(map(short, names)))
             axes.set_xlabel("percent")
             axes.invert_yaxis()
         else:
@@ -102,12 +102,12 @@ def heat_map(matrix: np.ndarray, names: tuple[str, str], layers: tuple[list[str]
 
     def draw(axes: Any) -> None:
         axes.pcolormesh(matrix, vmin=0, vmax=1, cmap="magma")
-        down, across = ([_short(name.removeprefix("encoder.")) for name in each] for each in layers)
+        down, across = ([short(name.removeprefix("encoder.")) for name in each] for each in layers)
         axes.set_yticks(np.arange(len(down)) + 0.5, down)
         axes.set_xticks(np.arange(len(across)) + 0.5, across, rotation=40, ha="right")
-        axes.set(ylabel=_short(names[0]), xlabel=_short(names[1]))
+        axes.set(ylabel=short(names[0]), xlabel=short(names[1]))
         for (row, column), value in np.ndenumerate(matrix) if max(matrix.shape) <= _MOST_CLASSES else ():
             text, colour = "n/a" if np.isnan(value) else f"{value:.2f}", "white" if value < 0.65 else "black"
             axes.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", fontsize=9)
 
-    return drawn(" against ".join(map(_short, names)), draw, 4.4)
+    return drawn(" against ".join(map(short, names)), draw, 4.4)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from sparring.errors import SparringError
 
 Arrays = Mapping[str, np.ndarray]
 Columns = dict[str, np.ndarray]
+Pooling = Literal["mean", "largest", "stretches"]
 
 USUAL_FALSE_ALARMS = 0.05
 FALSE_ALARM_RATES = (0.0001, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -22,6 +23,14 @@ _MOST_DOUBT = 0.99
 def check_false_alarms(rate: float | None) -> None:
     if rate is not None and not FALSE_ALARM_RATES[0] <= rate <= FALSE_ALARM_RATES[-1]:
         raise SparringError(f"--false-alarms is a share from 0.0001 to 0.5, such as 0.01 for 1%; not {rate:g}.")
+
+
+def _pool(values: np.ndarray, firsts: np.ndarray, counts: np.ndarray, how: Pooling) -> np.ndarray:
+    if how == "stretches":
+        return np.stack([clip.reshape(values.shape[1], -1).max(1) for clip in np.split(values, firsts[1:])])
+    if how == "largest":
+        return np.maximum.reduceat(values, firsts)
+    return (np.add.reduceat(values, firsts).T / counts.astype(values.dtype)).T
 
 
 class Decoder:
@@ -47,10 +56,10 @@ class Decoder:
         _, firsts, counts = np.unique(items, return_index=True, return_counts=True)
         if len(firsts) == len(items):
             return dict(arrays)
-        return {name: self._pool(values, firsts, counts) for name, values in arrays.items()}
+        return {name: _pool(values, firsts, counts, self.pooling(name)) for name, values in arrays.items()}
 
-    def _pool(self, values: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return (np.add.reduceat(values, firsts).T / counts.astype(values.dtype)).T
+    def pooling(self, output: str) -> Pooling:
+        return "mean"
 
     def columns(self, arrays: Arrays) -> Columns:
         raise NotImplementedError
@@ -89,15 +98,27 @@ class ClassDecoder(Decoder):
 
     def row(self, arrays: Arrays) -> dict[str, Any]:
         """For one row, NumPy's overhead would be as much as a small network's work."""
-        if self.task != "classes" or self.threshold is None:
+        if self.task != "classes":
             return super().row(arrays)
-        logits, novelty, (rare, span, most) = arrays["logits"].tolist()[0], arrays["novelty"].item(), self.doubt
-        top, temperature = max(logits), self.description.get("temperature", 1.0)
+        (logits,), temperature = arrays["logits"].tolist(), self.description.get("temperature", 1.0)
+        top = max(logits)
         odds = [math.exp((logit - top) / temperature) for logit in logits]
-        doubt = 0.0 if novelty <= rare else min(most, (novelty - rare) / span)
-        scale, least = (1 - doubt) / sum(odds), doubt / len(odds)
-        answer = {"class": self.names[logits.index(top)], "confidence": scale + least}
-        answer["novelty"], answer["unknown"] = novelty, not novelty <= self.threshold
+        scale, least = 1 / sum(odds), 0.0
+        if self.threshold is None:
+            novelty, unknown = 1 - scale, scale < 0.5
+        else:
+            novelty, (rare, span, most) = arrays["novelty"].item(), self.doubt
+            unknown, doubt = (
+                not novelty <= self.threshold,
+                0.0 if novelty <= rare else min(most, (novelty - rare) / span),
+            )
+            scale, least = scale * (1 - doubt), doubt / len(odds)
+        answer = {
+            "class": self.names[logits.index(top)],
+            "confidence": scale + least,
+            "novelty": novelty,
+            "unknown": unknown,
+        }
         for column, odd in zip(self._probability_columns, odds, strict=True):
             answer[column] = odd * scale + least
         return answer
@@ -126,6 +147,10 @@ class ClassDecoder(Decoder):
 
 
 class TagDecoder(ClassDecoder):
+    def pooling(self, output: str) -> Pooling:
+        """If tags were learned from spans of time, a clip has those of any of its windows."""
+        return "largest" if output == "logits" and "durations" in self.description else "mean"
+
     def _from_logits(self, logits: np.ndarray) -> tuple[np.ndarray, float]:
         return 0.5 + 0.5 * np.tanh(logits / 2), 0.5
 
@@ -157,11 +182,9 @@ class NumberDecoder(Decoder):
 
 
 class AnomalyDecoder(Decoder):
-    def _pool(self, values: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def pooling(self, output: str) -> Pooling:
         """A clip is as strange as its strangest window, and its parts are then shares of the whole clip."""
-        if values.ndim == 1:
-            return np.maximum.reduceat(values, firsts)
-        return np.stack([clip.reshape(values.shape[1], -1).max(1) for clip in np.split(values, firsts[1:])])
+        return "stretches" if output == "parts" else "largest"
 
     def columns(self, arrays: Arrays) -> Columns:
         if "parts" not in arrays:

@@ -8,7 +8,7 @@ import pandas as pd
 from sparring.data import Samples
 from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
-from sparring.runtime.predicting import events_in
+from sparring.runtime.predicting import find_events, read_for_events
 
 LEAST_OVERLAP = 0.5
 
@@ -22,7 +22,7 @@ def score_events(
     if truth.empty:
         return {}
     options = PredictOptions(events=True, false_alarms=false_alarms, **samples.reading.chosen() | {"hop": None})
-    found, _, background = events_in(network, samples.source, options)
+    found, background = find_events(network, read_for_events(network, samples.source, options), options)
     found, truth = found[found["file"].isin(truth["file"])], truth[~truth["class"].astype(str).isin(background)]
     scores = {"event_f1": round(event_f1(found, truth), 4), "second_f1": round(second_f1(found, truth), 4)}
     return scores | {"events": len(found), "labelled_events": len(truth)}

@@ -9,9 +9,10 @@ import numpy as np
 from sparring.data.audio.pieces import SHORTEST_HOP, window_samples
 from sparring.data.notes import some
 from sparring.data.sensors.front_end import window_of
+from sparring.data.sensors.windowing import hop_of
 from sparring.data.spec import InputSpec
 from sparring.errors import SparringError
-from sparring.runtime.decoding import Arrays, Decoder
+from sparring.runtime.decoding import Arrays, decoder_for
 from sparring.runtime.options import PredictOptions
 
 Event = dict[str, Any]
@@ -20,6 +21,7 @@ HOPS_IN_A_WINDOW = 8
 BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
 _SECOND_SOUND = 0.35
 """The probability from which a sound counts beside a likelier one."""
+_STRANGE_SOUNDS = 0.001
 _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
 
@@ -36,14 +38,20 @@ def hop_for(spec: InputSpec) -> float:
 class EventRules:
     """What counts as an event of one model. Times are in seconds."""
 
-    def __init__(self, spec: InputSpec, decoder: Decoder, options: PredictOptions) -> None:
+    def __init__(self, spec: InputSpec, decoding: dict[str, Any], options: PredictOptions) -> None:
+        decoder = decoder_for(decoding, options.false_alarms)
         if decoder.task == "number":
             raise SparringError("Events need a model of classes, tags or anomalies, not of numbers.")
         rate = spec.rate or options.rate or 1
         window = (window_samples(spec) if spec.kind == "audio" else window_of(spec)) / rate
-        hop = spec.stride or (spec.hop or 1) / rate
+        hop = spec.stride or hop_of(spec) / rate
         self._spec, self._decoder, self.window, self.hop = spec, decoder, window, hop
         self.is_sound = spec.kind == "audio"
+        self._judge = decoder
+        if self.is_sound and decoder.threshold and decoder.task != "anomaly":
+            # Sounds that overlap, or a new backdrop, are a little strange to any model.
+            self._judge = decoder_for(decoding, options.false_alarms or _STRANGE_SOUNDS)
+            self._decoder = decoder_for(decoding | {"thresholds": None})
         self.names = ["anomaly"] if decoder.task == "anomaly" else decoder.names
         self.background = _background(self.names, options.background, spec.reading.background)
         durations = decoder.description.get("durations", {})
@@ -60,7 +68,7 @@ class EventRules:
 
     def evidence(self, arrays: Arrays) -> np.ndarray:
         """For each window, the probability of each name, and last whether the window is unknown."""
-        unknown = self._decoder.strangeness(arrays)["unknown"][:, None].astype(float)
+        unknown = self._judge.strangeness(arrays)["unknown"][:, None] * float(self._judge.threshold is not None)
         if self._decoder.task == "anomaly":
             return np.hstack([unknown, 0 * unknown])
         return np.hstack([self._decoder.probabilities(arrays), unknown])
@@ -68,11 +76,12 @@ class EventRules:
     def present(self, evidence: np.ndarray) -> np.ndarray:
         """Which names the smoothed evidence of one moment shows."""
         probabilities = evidence[:-1]
+        shown = np.zeros(len(probabilities), bool)
+        if evidence[-1] > 0.5:
+            return shown
         if self._decoder.task != "classes":
             return (probabilities > 0.5) & ~self.background
-        shown = np.zeros(len(probabilities), bool)
-        if evidence[-1] <= 0.5:
-            shown[probabilities.argmax()] = True
+        shown[probabilities.argmax()] = True
         if self.is_sound:
             shown |= probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2
         return shown & ~self.background

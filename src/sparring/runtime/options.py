@@ -31,6 +31,6 @@ class PredictOptions(EmbedOptions):
         self._require(0, "shortest")
         self._require(1, "pcm_channels", most=64)
         if not self.events:
-            self.refuse("shortest", "format", "background", unless="--events")
+            self.refuse("shortest", "format", unless="--events")
         elif self.per_window:
             raise SparringError("Give --events or --per-window, not both.")

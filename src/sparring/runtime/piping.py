@@ -8,27 +8,27 @@ import numpy as np
 
 from sparring.errors import SparringError
 from sparring.reading import reading_of
+from sparring.runtime.network import Network
 from sparring.runtime.options import PCM_TYPES, PredictOptions
-from sparring.runtime.predictor import Predictor
 from sparring.runtime.stream import Answer, Stream
 
 _BLOCK = 1 << 16
 _CONTAINERS = (b"RIFF", b"RF64", b"fLaC", b"OggS")
 
 
-def answers_from(source: BufferedIOBase, predictor: Predictor, options: PredictOptions) -> Iterator[Answer]:
+def answers_from(source: BufferedIOBase, network: Network, options: PredictOptions) -> Iterator[Answer]:
     """Each as soon as it is known. Ctrl-C ends the recording as the end of the input does, and then stops."""
-    if predictor.spec.kind == "audio" and not options.rate:
+    if network.spec.kind == "audio" and not options.rate:
         raise SparringError("Raw sound does not state its rate. Give it with --rate, such as --rate 16000.")
-    stream = Stream(predictor, options)
+    stream = Stream(network, options)
     try:
-        if predictor.spec.kind == "audio":
+        if network.spec.kind == "audio":
             for chunk in _sound(source, options):
                 yield from stream.push(chunk)
         else:
             from sparring.data.sensors.piped import rows_from
 
-            for rows, seconds in rows_from(source, predictor.spec, reading_of(replace(options, background=None))):
+            for rows, seconds in rows_from(source, network.spec, reading_of(replace(options, background=None))):
                 yield from stream.push(rows, seconds)
     except KeyboardInterrupt:
         yield from stream.close()

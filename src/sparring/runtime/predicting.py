@@ -34,10 +34,11 @@ def check_output(out: Location | None, options: PredictOptions, *inputs: Data) -
 
 
 def predict_with(network: Network, data: Data, out: Location | None, options: PredictOptions) -> pd.DataFrame:
+    decoder = decoder_for(network.decoding, options.false_alarms)
     if options.events:
-        table, samples, _ = events_in(network, data, options)
+        samples = read_for_events(network, data, options)
+        table, _ = find_events(network, samples, options)
     else:
-        decoder = decoder_for(network.decoding, options.false_alarms)
         if decoder.threshold is None and decoder.task != "number":
             log.warning("Here novelty is only 1 - confidence. `probe --out` fits a model that knows what is usual.")
         samples = read(data, options, network.spec, task=decoder.task)
@@ -52,12 +53,14 @@ def predict_with(network: Network, data: Data, out: Location | None, options: Pr
     return table
 
 
-def events_in(network: Network, data: Data, options: PredictOptions) -> tuple[pd.DataFrame, Samples, list[str]]:
-    """A row for each event of the recordings, the windows that they were found in, and the background's names."""
-    decoder = decoder_for(network.decoding, options.false_alarms)
+def read_for_events(network: Network, data: Data, options: PredictOptions) -> Samples:
     dense = replace(options, hop=options.hop or hop_for(network.spec), background=None)
-    samples = read(data, dense, network.spec, task=decoder.task)
-    rules, windows = EventRules(samples.spec, decoder, options), samples.table(per_window=True)
+    return read(data, dense, network.spec, task=network.decoding["task"])
+
+
+def find_events(network: Network, samples: Samples, options: PredictOptions) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each event of the recordings, and the names of the background, which has none."""
+    rules, windows = EventRules(samples.spec, network.decoding, options), samples.table(per_window=True)
     if "start" not in windows or windows["start"].isna().any():
         raise SparringError("Events need recordings, such as sound files or sensor logs; these samples have no times.")
     evidence = rules.evidence(network.run_all(samples))
@@ -74,7 +77,7 @@ def events_in(network: Network, data: Data, options: PredictOptions) -> tuple[pd
         found += [names | event for event in sorted(events + finder.close(), key=lambda event: event["start"])]
     table = pd.DataFrame(found, columns=EVENT_COLUMNS + apart[1:])
     table = samples.with_dates(table.astype(dict.fromkeys(["start", "end", "confidence"], np.float64)))
-    return table, samples, [str(name) for name in compress(rules.names, rules.background)]
+    return table, [str(name) for name in compress(rules.names, rules.background)]
 
 
 def _shares_files(windows: pd.DataFrame) -> bool:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparring.errors import SparringError
 from sparring.runtime.decoding import decoder_for
-from sparring.runtime.network import Network, OnnxNetwork
+from sparring.runtime.network import OnnxNetwork
 from sparring.runtime.options import PredictOptions
 
 if TYPE_CHECKING:
@@ -24,11 +25,9 @@ class Predictor:
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] | Network, *, threads: int | None = None, false_alarms: float | None = None
+        self, model: str | os.PathLike[str], *, threads: int | None = None, false_alarms: float | None = None
     ) -> None:
-        if isinstance(model, str | os.PathLike):
-            model = OnnxNetwork.load(model, threads)
-        self.network, self._false_alarms = model, false_alarms
+        self.network, self._false_alarms = OnnxNetwork.load(model, threads), false_alarms
         self.spec, self.decoder = self.network.spec, decoder_for(self.network.decoding, false_alarms)
         self._windows_of: Callable[[Any, float | None], np.ndarray] = getattr(self, f"_from_{self.spec.kind}")
 
@@ -46,7 +45,7 @@ class Predictor:
         """As `sparring.predict`: a row for each sample of files, folders or arrays, or with `events` for each event."""
         from sparring.runtime.predicting import check_output, predict_with
 
-        chosen = PredictOptions(**{"false_alarms": self._false_alarms} | options)
+        chosen = self._options(options)
         check_output(out, chosen, data)
         return predict_with(self.network, data, out, chosen)
 
@@ -54,7 +53,10 @@ class Predictor:
         """Start on a live recording. It takes `rate`, `hop`, `scale`, `events`, `shortest` and `background`."""
         from sparring.runtime.stream import Stream
 
-        return Stream(self, PredictOptions(**options))
+        return Stream(self.network, self._options(options))
+
+    def _options(self, given: dict[str, Any]) -> PredictOptions:
+        return PredictOptions(**{"false_alarms": self._false_alarms} | given)
 
     def _from_series(self, sample: Any, rate: float | None) -> np.ndarray:
         spec, window = self.spec, np.asarray(sample, np.float32)
@@ -64,7 +66,7 @@ class Predictor:
                 f"One window is {shape[0]} channels by {shape[1]} steps at the model's rate, not {window.shape}. "
                 "`stream` and `predict` cut and resample recordings."
             )
-        if spec.paper or spec.reading.scale or spec.reading.ignore_columns or not np.vdot(window, window) < np.inf:
+        if spec.paper or spec.reading.scale or spec.reading.ignore_columns or not isfinite(np.vdot(window, window)):
             from sparring.runtime.stream import sensor_inputs
 
             return sensor_inputs(window[None], spec)

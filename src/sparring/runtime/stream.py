@@ -1,7 +1,7 @@
 """Answers for a recording that is still being made."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +9,10 @@ from sparring.data.audio import log_mel, pieces
 from sparring.data.sensors import front_end, units
 from sparring.data.spec import InputSpec
 from sparring.errors import SparringError
+from sparring.runtime.decoding import decoder_for
 from sparring.runtime.events import EventFinder, EventRules, hop_for
+from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
-
-if TYPE_CHECKING:
-    from sparring.runtime.predictor import Predictor
 
 Answer = dict[str, Any]
 
@@ -21,8 +20,9 @@ Answer = dict[str, Any]
 class Stream:
     """Made by `Predictor.stream`. Memory stays constant, and how the recording is chunked changes no answer."""
 
-    def __init__(self, predictor: "Predictor", options: PredictOptions) -> None:
-        spec, self._predictor = predictor.spec, predictor
+    def __init__(self, network: Network, options: PredictOptions) -> None:
+        spec, self._network = network.spec, network
+        self._decoder = decoder_for(network.decoding, options.false_alarms)
         if spec.kind not in ("audio", "series"):
             raise SparringError("A stream is of sound or of sensor rows. Call the predictor on each picture or text.")
         hop = options.hop or (hop_for(spec) if options.events else None)
@@ -38,8 +38,8 @@ class Stream:
             if hop and hop != int(hop):
                 raise SparringError(f"For sensors, --hop is a whole number of steps, not {hop:g}.")
             self._spec = replace(spec, hop=int(hop) if hop else spec.hop)
-            self._cutter = Cutter(self._spec, options.rate, options.scale, predictor.decoder.task != "anomaly")
-        self._rules = EventRules(self._spec, predictor.decoder, options) if options.events else None
+            self._cutter = Cutter(self._spec, options.rate, options.scale, self._decoder.task != "anomaly")
+        self._rules = EventRules(self._spec, network.decoding, options) if options.events else None
         self._finder = self._rules and EventFinder(self._rules)
         self._closed = False
 
@@ -73,11 +73,11 @@ class Stream:
         spec, rules, answers = self._spec, self._rules, []
         for window, start, end in zip(windows, starts.tolist(), ends.tolist(), strict=True):
             inputs = log_mel.front_end(window[None], spec) if spec.kind == "audio" else _complete(window[None], spec)
-            arrays = self._predictor.network.run(inputs)
+            arrays = self._network.run(inputs)
             if rules and self._finder:
                 answers += self._finder.push(start, end, rules.evidence(arrays)[0], rules.loud(inputs[0]))
             else:
-                answers.append({"start": start, "end": end} | self._predictor.decoder.row(arrays))
+                answers.append({"start": start, "end": end} | self._decoder.row(arrays))
         return answers
 
 

@@ -19,6 +19,7 @@ from sparring.supervised import plots, tables
 from sparring.supervised.answers import answers_of
 from sparring.supervised.digests import not_fitted_on
 from sparring.supervised.scoring import figures_of
+from sparring.supervised.timeline import timeline
 
 _MOST_ANSWERED, _STRANGEST_SHOWN = 3000, 6
 _JUDGEMENT = "Whether that is enough depends on your use. `sparring probe` on a pretrained model gives a comparison."
@@ -83,6 +84,8 @@ def _answers(request: ReportRequest, samples: Samples) -> tuple[str, list[Sectio
     answers = answers_of(model, samples, choose_device(request.options.device), items)
     columns, outputs = decoder.columns(answers), answers[task.output_name]
     sections = [_strangest(request, samples, items, columns, decoder.threshold)] if decoder.threshold else []
+    if request.with_samples and request.samples is not None:
+        sections += timeline(model, request.samples, request.options.device)
     try:
         targets = task.targets(samples, required=True)[items]
     except SparringError:  # the data has no labels for this model
