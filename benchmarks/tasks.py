@@ -6,31 +6,34 @@ interval sees the data that is scored.
 
 import logging
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from cyclopts import App
-from sklearn.linear_model import RidgeCV
+import torch
+from cyclopts import App, Parameter
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
 import sparring
 from sparring.data import Samples, load
+from sparring.inference import outputs_of
 from sparring.settings import Reading
-from sparring.supervised.entrant import Entrant
-from sparring.supervised.features import answers_from
-from sparring.supervised.options import ProbeOptions
-from sparring.supervised.trial import plan_trial
+from sparring.supervised.features import Features, answers_from
+from sparring.supervised.fitting import MOST_CALIBRATED, learn_usual
+from sparring.supervised.splits import Layout
 from sparring.tasks.kinds import task_for
 
 SERIES = ("motionsense", "myo-emg", "cwru", "eeg-bonn", "Epilepsy", "RacketSports")
 SOUND_AND_IMAGES = ("speech", "esc10", "eurosat", "flowers")
 NORMAL_ROWS = 400
+CPU = torch.device("cpu")
 
-app = App()
+app = App(default_parameter=Parameter(consume_multiple=True))
 
 
 def encoder(folder: Path, data: Any, **options: Any) -> sparring.Model:
@@ -43,32 +46,43 @@ def without(samples: Samples, label: Any) -> Samples:
     return samples.at_most(len(samples), np.flatnonzero(samples.table()["label"] != label))
 
 
-def left_out(model: sparring.Model, train: Samples, test: Samples, label: Any) -> list[float]:
+def left_out(model: sparring.Model, paths: list[Path], labels: list[Any]) -> Iterator[list[float]]:
     """AUROC of our novelty, and of the cosine distance to the nearest training sample; then the two alarm rates."""
-    known, options = without(train, label), ProbeOptions()
-    trial = plan_trial(task_for(known), model, known, test, options)
-    entrant = Entrant(model, trial, options, finalist=True)  # as `probe` fits it, without the controls
-    answers = answers_from(entrant.finished([]), entrant.unseen.windows(trial.scored))
-    nearest = (normalize(entrant.unseen.of(trial.scored)) @ normalize(entrant.known.of(trial.fitted)).T).max(1)
-    new, alarms = (test.table()["label"] == label).to_numpy(bool)[trial.scored], answers["novelty"] > 1
-    areas = [roc_auc_score(new, score) for score in (answers["novelty"], -nearest)]
-    return [100 * share for share in (*areas, alarms[new].mean(), alarms[~new].mean())]
+    train, test = (load(path, spec=model.spec) for path in paths)
+    task = task_for(train)
+    targets, truth = task.targets(train), task.targets(test)
+    known, unseen = (Features(model, each, np.unique(each.items), CPU) for each in (train, test))
+    layout, queries = Layout.of(train.table(), targets), unseen.windows(np.unique(test.items))
+    for index in map(task.names.index, labels):
+        items, fitted = np.flatnonzero(targets != index), model.with_task(task, model.encoder.embedding_width)
+        # As `probe` learns it. The head plays no part in novelty, so none is fitted.
+        learn_usual(fitted, known.windows(layout.drawn(items, MOST_CALIBRATED, 0)), layout, targets)
+        scores, new = answers_from(fitted, queries)["novelty"], truth == index
+        nearest = (normalize(unseen.of(np.unique(test.items))) @ normalize(known.of(items)).T).max(1)
+        areas = [roc_auc_score(new, each) for each in (scores, -nearest)]
+        yield [100 * share for share in (*areas, (scores[new] > 1).mean(), (scores[~new] > 1).mean())]
 
 
 @app.command
 def novelty(
-    data: Path, work: Path, *, sets: tuple[str, ...] = SERIES + SOUND_AND_IMAGES, unseen: bool = False, most: int = 99
+    data: Path,
+    work: Path,
+    *,
+    sets: tuple[str, ...] = SERIES + SOUND_AND_IMAGES,
+    unseen: bool = False,
+    most: int = 99,
+    steps: int | None = None,
 ) -> None:
     """Each class left out of the labels in turn, or `most` of them. With --unseen, out of pretraining too."""
     print("| Data | AUROC | Nearest neighbour | New flagged | Known flagged |\n|---|---|---|---|---|")
     for name in sets:
         paths = [data / "series" / name / f"{p}.npz" if name in SERIES else data / name / p for p in ("train", "test")]
-        train, rows = load(paths[0]), []
+        train = load(paths[0])
         labels = sorted(train.table()["label"].unique())
-        for label in labels[:: max(len(labels) // most, 1)][:most]:
-            folder = work / (f"{name}-without-{label}" if unseen else name)
-            model = encoder(folder, without(train, label) if unseen else train)
-            rows.append(left_out(model, *(load(path, spec=model.spec) for path in paths), label))
+        labels, rows = labels[:: max(len(labels) // most, 1)][:most], []
+        for label in labels if unseen else []:
+            rows += left_out(encoder(work / f"{name}-{label}", without(train, label), steps=steps), paths, [label])
+        rows = rows or list(left_out(encoder(work / name, train, steps=steps), paths, labels))
         print(f"| {name} | " + " | ".join(f"{value:.1f}" for value in np.mean(rows, 0)) + " |", flush=True)
 
 
@@ -148,6 +162,24 @@ def cmapss(data: Path, work: Path) -> None:
             table["label"].between(table["low"], table["high"]),
         )
         print(f"{name}: RMSE {rmse:.2f}; the 90% intervals held {held.mean():.0%}")
+
+
+@app.command
+def speed(model: Path, data: Path, *, labels_per_class: int | None = None) -> None:
+    """Core-seconds of `probe` on an empty cache, beside one pass of the encoder and one logistic regression."""
+    opened = sparring.load(model)
+    samples = load(data, spec=opened.spec)
+    started = time.process_time()
+    result = sparring.probe(opened, samples, labels_per_class=labels_per_class)
+    ours, fitted = time.process_time() - started, len(result.classifier.seen.by_head)
+    started = time.process_time()
+    drawn = samples.at_most(fitted + result["samples_scored"])
+    features, labels = outputs_of(opened.embed, drawn, CPU), drawn.table()["label"].to_numpy(str)
+    forward, rows = time.process_time() - started, np.random.default_rng(0).permutation(len(labels))[:fitted]
+    peer = LogisticRegression(C=min(1, 500 / fitted), max_iter=200)
+    peer.fit(StandardScaler().fit_transform(features[rows]), labels[rows])
+    floor = time.process_time() - started
+    print(f"{fitted:,} labels: {ours:.1f} s against {floor:.1f} s ({forward:.1f} s forward): {ours / floor:.2f}x")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ from sparring.tasks.kinds import task_for
 from sparring.tasks.task import Figures, Task
 
 # With more labels than this, the model meets its controls on a draw of them.
-_MOST_COMPARED = 3000
+_MOST_COMPARED = 2000
 # For the saved model's report. None of these names a sample or a group.
 _KEPT = ("task", "interval", "labels_used", "samples_scored", "scored_on", "controls", "lead")
 

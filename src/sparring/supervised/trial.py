@@ -17,7 +17,7 @@ from sparring.tasks.task import Task
 logger = logging.getLogger("sparring")
 
 # Past these, more samples hardly move a score. The saved model is still fitted on every label.
-_MOST_IN_FOLDS, _MOST_SCORED_IN_FOLDS = 12_500, 5000
+_MOST_IN_FOLDS, _MOST_SCORED_IN_FOLDS = 10_000, 5000
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sparring.tasks.task import Check, Task
 RULED_OUT = -1e9
 """The bias of a name that the labels never had."""
 
-_CURVATURE = 0.02
+_CURVATURE = 0.003
 _LABELS_FOR_WEIGHING = 300
 _TEMPERATURES = (0.2, 20.0)
 _BINS = 15

@@ -18,8 +18,10 @@ Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 # More labels than this are mostly repeats of one another, and are held to the same smoothness.
 _INDEPENDENT_LABELS = 500
-_MOST_FOR_EXACT_AXES, _AXES, _ROWS_FOR_AXES = 600, 128, 2000
-_MOST_ITERATIONS, _TOLERANCE = 100, 1e-4
+_MOST_FOR_EXACT_AXES, _AXES, _ROWS_FOR_AXES = 600, 64, 2000
+_MOST_ITERATIONS = 100
+# A step that gains less than this share of the loss ends a fit. Where steps are dear, the last ones change no score.
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 2e-3
 _ROUNDS_OF_EVIDENCE = 12
 _VALUES_WORTH_THREADS = 50_000_000
 
@@ -32,9 +34,11 @@ def _threads_for(x: np.ndarray) -> AbstractContextManager[Any]:
 
 
 def centre_and_scale(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    some = features[seeded_rows(len(features), 5 * _ROWS_FOR_AXES)]
-    centre = some.mean(0, dtype=np.float64).astype(np.float32)
-    variance = np.square(some - centre).mean(0)
+    rows = seeded_rows(len(features), 2 * _ROWS_FOR_AXES)
+    some = features[rows].astype(np.float32, copy=False)
+    some -= features[0]  # so that sums in float32 stay exact enough, and a constant feature is exactly zero
+    shift = some.mean(0)
+    centre, variance = features[0] + shift, (np.einsum("nd,nd->d", some, some) / len(rows) - shift**2).clip(0)
     # A feature that barely moves among few labels must not be blown up where it does move.
     least = 0.1 * np.sqrt(np.median(variance)) + 1e-3 * np.sqrt(variance.mean()) + 1e-12
     return centre, np.maximum(np.sqrt(variance), least)
@@ -42,7 +46,7 @@ def centre_and_scale(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def principal_axes(x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `count` directions as columns, strongest first, and the mean square of `x` along each."""
-    x = x[seeded_rows(len(x), _ROWS_FOR_AXES)]
+    x = x[seeded_rows(len(x), _ROWS_FOR_AXES)] if len(x) > _ROWS_FOR_AXES else x
     if min(x.shape) > _MOST_FOR_EXACT_AXES:
         from sklearn.utils.extmath import randomized_svd
 
@@ -126,7 +130,7 @@ class LinearProblem:
             return loss + penalty * float(np.square(weight).sum()) / 2, gradient.ravel().astype(np.float64)
 
         start = np.zeros((x.shape[1] + 1) * outputs)
-        limits = {"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE, "maxcor": 6}
+        limits = {"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE if exact else _ROUGH_TOLERANCE, "maxcor": 6}
         with _threads_for(x):
             weight, bias = layer(minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x)
         weight = (weight if rotation is None else rotation @ weight).T / self.scale
