@@ -1,6 +1,6 @@
 """`report`: one page that says whether a run worked."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from torch import nn
@@ -9,7 +9,7 @@ from sparring.errors import SparringError
 from sparring.model import Model
 from sparring.reading import Data, Location, as_path, read
 from sparring.reporting.options import ReportOptions
-from sparring.reporting.page import Verdict
+from sparring.reporting.page import Page
 from sparring.reporting.request import ReportRequest
 from sparring.resolver import load
 from sparring.storage.run_folder import RunFolder
@@ -32,7 +32,7 @@ def report(
         samples = None if data is None else read(data, chosen, model.spec, task=model.task.kind)
         page = saved_page(ReportRequest(folder, model, samples, chosen))
         page.write(folder.report)
-        return _figures(folder, page.verdict)
+        return _figures(folder, page)
     config, model, samples = folder.read_config(), load(run, encoder), None
     if JOBS[config["job"]].reports_on_data:
         task = model.task.kind if model.task.predicts else None
@@ -41,8 +41,16 @@ def report(
     elif data is not None or chosen.samples:
         raise SparringError("--data and --samples apply only to a run of `pretrain` or `train`.")
     chosen = replace(chosen, no_samples=chosen.no_samples or config["no_samples"])
-    return _figures(folder, write_report(config["job"], ReportRequest(folder, model, samples, chosen)).verdict)
+    return _figures(folder, write_report(config["job"], ReportRequest(folder, model, samples, chosen)))
 
 
-def _figures(folder: RunFolder, verdict: Verdict) -> dict[str, Any]:
-    return {"out": folder.report, "verdict": verdict.headline, "level": verdict.level, "reasons": verdict.reasons}
+def _figures(folder: RunFolder, page: Page) -> dict[str, Any]:
+    verdict = page.verdict
+    return {
+        "out": folder.report,
+        "verdict": verdict.headline,
+        "level": verdict.level,
+        "reasons": verdict.reasons,
+        "score": verdict.score and asdict(verdict.score),
+        "next": [step.command for step in page.steps],
+    }

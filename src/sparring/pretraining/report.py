@@ -9,12 +9,12 @@ from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.pretraining.views_report import views_section
 from sparring.reporting.encoder import encoder_page, findings
-from sparring.reporting.page import Page, Score, Section, Verdict
+from sparring.reporting.page import Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
 from sparring.reporting.tables import Figures
 from sparring.supervised import tables
 from sparring.supervised.probe import probe_figures
-from sparring.supervised.report import against_controls, probe_section
+from sparring.supervised.report import against_controls, probe_score, probe_section
 
 _MOST_PROBED = 600
 # Over this a view is too often mistaken for another sample's; chance is 0.5.
@@ -30,7 +30,7 @@ def page(request: ReportRequest) -> Page:
     if isinstance(probe, str):
         scores = Section("Probe", probe)
     else:
-        scores, verdict = probe_section(probe), replace(verdict, score=_score(probe))
+        scores, verdict = probe_section(probe), replace(verdict, score=probe_score(probe))
     return encoder_page(request, found, verdict, scores, [views] if views else [])
 
 
@@ -46,12 +46,6 @@ def _probed(request: ReportRequest, count: int) -> Figures | str:
         return probe_figures(request.model, drawn, request.options.device)
     except SparringError as error:
         return f"No probe could be fitted. {error}"
-
-
-def _score(probe: Figures) -> Score:
-    task = tables.task_of(probe)
-    caption = f"{task.score_title} from {probe['labels_used']:,} labels, on {probe['scored_on']}"
-    return Score(task.shown(probe[task.score_name]), " to ".join(map(task.shown, probe["interval"])), caption)
 
 
 def _verdict(log: list[dict[str, float]], probe: Figures | str, reasons: list[str]) -> Verdict:

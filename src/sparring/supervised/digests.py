@@ -7,10 +7,16 @@ import numpy as np
 from sparring.data import Samples
 from sparring.inference import batch_size_for
 from sparring.model import Model
+from sparring.supervised.splits import Layout
 
 
 def not_fitted_on(model: Model, samples: Samples, items: np.ndarray) -> np.ndarray:
-    return items if model.seen.empty else items[~model.seen.has(digests_of(samples, items))]
+    return items if model.seen.empty else clear_of(samples, items, model.seen.has(digests_of(samples, items)))
+
+
+def clear_of(samples: Samples, items: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The `items` that are not marked `seen`, and share no moment of a recording with one that is."""
+    return Layout.of(samples.table()).apart(items[~seen], items[seen]) if seen.any() else items
 
 
 def digests_of(samples: Samples, items: np.ndarray | None = None) -> np.ndarray:

@@ -10,11 +10,12 @@ from sparring.resolver import ModelLike, open_model
 from sparring.runtime.decoding import decoder_for
 from sparring.runtime.event_scores import score_events
 from sparring.supervised.answers import answers_of
-from sparring.supervised.digests import digests_of
+from sparring.supervised.digests import not_fitted_on
 from sparring.supervised.network import ModelNetwork
 from sparring.supervised.options import EvaluateOptions
 from sparring.supervised.scoring import figures_of
 from sparring.tasks.anomaly import Anomaly
+from sparring.tasks.choices import Choices
 
 
 def evaluate(model: ModelLike, data: Data, **options: Any) -> dict[str, Any]:
@@ -31,21 +32,21 @@ def evaluate(model: ModelLike, data: Data, **options: Any) -> dict[str, Any]:
     samples = read(data, chosen, opened.spec, task=task.kind)
     task = Anomaly.of(samples, chosen.normal) if chosen.normal else task
     labelled = np.flatnonzero(task.labelled(task.targets(samples, required=True)))
-    seen = np.zeros(len(labelled), bool) if opened.seen.empty else opened.seen.has(digests_of(samples, labelled))
-    items = labelled if seen.all() else labelled[~seen]
+    unseen = not_fitted_on(opened, samples, labelled)
+    items = unseen if len(unseen) else labelled
     answers = answers_of(opened, samples, choose_device(chosen.device), items)
     columns = decoder.columns(answers)
     if not opened.knows_usual:
         del columns["unknown"]
     figures = figures_of(task, answers[task.output_name], columns, samples, items)
-    if task.kind in ("classes", "tags") and not samples.spans().empty:
-        fitted_on = [] if seen.all() else samples.table()["file"].iloc[labelled[seen]]
+    if isinstance(task, Choices) and not samples.spans().empty:
+        fitted_on = samples.table()["file"].iloc[np.setdiff1d(labelled, items)]
         figures |= score_events(
             ModelNetwork(opened, choose_device(chosen.device)), samples, fitted_on, chosen.false_alarms
         )
     return figures | {
         "samples": len(items),
         "left_out": len(labelled) - len(items),
-        "training_score": bool(seen.all()),
-        "scored_on": "its own training samples" if seen.all() else "samples",
+        "training_score": not len(unseen),
+        "scored_on": "samples" if len(unseen) else "its own training samples",
     }

@@ -119,4 +119,4 @@ def follow_teacher(student: Model, teacher: nn.Module, samples: Samples | None, 
     if student.task.predicts:
         said = student.task.kinds(answers_from(student, windows)[student.task.output_name])
         kinds = None if said is None else np.bincount(items, said, len(table)).astype(int)
-    learn_usual(student, windows, Layout.of(table, np.zeros(len(table), int) if kinds is None else kinds), kinds)
+    learn_usual(student, windows, Layout.of(table, kinds), kinds)

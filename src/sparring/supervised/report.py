@@ -10,7 +10,7 @@ from sparring.devices import choose_device
 from sparring.errors import SparringError
 from sparring.reporting.encoder import encoder_page, findings
 from sparring.reporting.galleries import Gallery
-from sparring.reporting.page import Page, Section, Verdict
+from sparring.reporting.page import Page, Score, Section, Verdict
 from sparring.reporting.plots import bars
 from sparring.reporting.request import ReportRequest
 from sparring.reporting.tables import Figures
@@ -48,16 +48,25 @@ def against_controls(figures: Figures, reasons: list[str], subject: str = "the e
     return Verdict("unsure", f"On your labels, {subject} is not clearly ahead of its controls.", reasons)
 
 
+def opening_score(figures: Figures, where: str) -> Score | None:
+    task = tables.task_of(figures)
+    if figures[task.score_name] is None:
+        return None
+    interval = " to ".join(map(task.shown, figures["interval"]))
+    return Score(task.shown(figures[task.score_name]), interval, f"{task.score_title} {where}")
+
+
+def probe_score(figures: Figures) -> Score | None:
+    return opening_score(figures, f"from {figures['labels_used']:,} labels, on {figures['scored_on']}")
+
+
 def page(request: ReportRequest) -> Page:
     found, held_out = findings(request), request.model.info.get("held_out")
-    scores, sections = _answers(request, found.samples)
-    if scores:
-        verdict = Verdict("unsure", scores, [_JUDGEMENT, *found.reasons])
-    elif held_out:
-        where = f"on {held_out['samples']:,} samples that were held out until late in the run"
-        verdict = Verdict("unsure", tables.headline(held_out, where), [_ADVICE, *found.reasons])
-    else:
-        verdict = Verdict("unsure", "The model trained; its score on new data is unknown.", [_ADVICE, *found.reasons])
+    score, sections = _answers(request, found.samples)
+    if held_out and not score:
+        score = opening_score(held_out, f"on {held_out['samples']:,} samples that were held out until late in the run")
+    headline = "The model trained." if score else "The model trained; its score on new data is unknown."
+    verdict = Verdict("unsure", headline, [_JUDGEMENT if score else _ADVICE, *found.reasons], score)
     probe = Section("Probe", "This model was trained on labels, so a probe on them would flatter it.")
     written = encoder_page(request, found, found.failure or verdict, probe)
     return replace(written, sections=[*sections, *written.sections])
@@ -67,17 +76,18 @@ def saved_page(request: ReportRequest) -> Page:
     """Of a model without a run."""
     probe, samples = request.model.info.get("probe"), request.samples
     drawn = None if samples is None else samples.at_most(request.options.samples or _MOST_ANSWERED)
-    scores, sections = ("", []) if drawn is None else _answers(request, drawn)
+    score, sections = (None, []) if drawn is None else _answers(request, drawn)
     if probe and "lead" in probe:
-        verdict = against_controls(probe, [scores or _ADVICE], "this model's encoder")
+        verdict = replace(against_controls(probe, [], "this model's encoder"), score=score or probe_score(probe))
         return Page(request.title, verdict, [*sections, probe_section(probe)])
-    reasons = [tables.probe_caption(probe)] if probe else []
-    headline = scores or "How well this model does is unknown: give --data with labels that it has not seen."
-    return Page(request.title, Verdict("unsure", headline, reasons), sections)
+    headline = "The model is fitted." if score else "Only --data with labels can show how well this model does."
+    return Page(
+        request.title, Verdict("unsure", headline, [tables.probe_caption(probe)] if probe else [], score), sections
+    )
 
 
-def _answers(request: ReportRequest, samples: Samples) -> tuple[str, list[Section]]:
-    """A sentence with the score, if some labels are new to the model; and the sections on its answers."""
+def _answers(request: ReportRequest, samples: Samples) -> tuple[Score | None, list[Section]]:
+    """The score, if some labels are new to the model; and the sections on its answers."""
     model, task = request.model, request.model.task
     decoder, unseen = decoder_for(model.decoding()), not_fitted_on(model, samples, np.unique(samples.items))
     items = unseen if len(unseen) else np.unique(samples.items)
@@ -89,20 +99,21 @@ def _answers(request: ReportRequest, samples: Samples) -> tuple[str, list[Sectio
     try:
         targets = task.targets(samples, required=True)[items]
     except SparringError:  # the data has no labels for this model
-        return "", sections
+        return None, sections
     labelled = task.labelled(targets)
     if not len(unseen) or not labelled.any() or model.seen.empty:
-        return "", sections
+        return None, sections
     columns = {name: column[labelled] for name, column in columns.items()}
     figures = figures_of(task, outputs[labelled], columns, samples, items[labelled])
-    headline = tables.headline(figures, f"on {labelled.sum():,} samples that it was not fitted on")
+    where = f"on {labelled.sum():,} samples that it was not fitted on"
+    score, headline = opening_score(figures, where), tables.headline(figures, where)
     if not request.with_samples:  # classes and groups are often named after people
-        return headline, [Section("Scores", headline), *sections]
+        return score, [Section("Scores", headline), *sections]
     drawn = [plots.against_diagonal(check) for check in task.checks(columns, targets[labelled], outputs[labelled])]
     shown = [
         Section(str(table[0][0]), table=table) for table in (*task.tables(figures), tables.groups(figures)) if table
     ]
-    return headline, [Section("Scores", " ".join([headline, *tables.details(figures)]), drawn), *shown, *sections]
+    return score, [Section("Scores", " ".join([headline, *tables.details(figures)]), drawn), *shown, *sections]
 
 
 def _strangest(

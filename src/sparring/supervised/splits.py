@@ -24,8 +24,9 @@ class Layout:
     ends: np.ndarray | None = None
 
     @classmethod
-    def of(cls, table: pd.DataFrame, strata: np.ndarray) -> "Layout":
+    def of(cls, table: pd.DataFrame, strata: np.ndarray | None = None) -> "Layout":
         groups = pd.factorize(table["group"])[0]
+        strata = np.zeros(len(table), int) if strata is None else strata
         if "start" not in table or table["start"].isna().any():
             return cls(strata, groups)
         recordings = table.groupby(["file", "group"], sort=False, dropna=False)
@@ -100,7 +101,7 @@ class Layout:
         found = []
         for fold in np.unique(folds):
             scored = items[folds == fold]
-            fit = self._apart(items[folds != fold], scored)
+            fit = self.apart(items[folds != fold], scored)
             if np.isin(self.strata[scored], self.strata[fit]).any():
                 found.append((fit, scored))
         return found
@@ -119,7 +120,7 @@ class Layout:
                 break
         return splits
 
-    def _apart(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def apart(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Those of `items` that share no moment with any of `others`."""
         if self.starts is None or self.ends is None:
             return items

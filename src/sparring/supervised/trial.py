@@ -9,7 +9,7 @@ import pandas as pd
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.model import Model
-from sparring.supervised.digests import digests_of
+from sparring.supervised.digests import clear_of, digests_of
 from sparring.supervised.options import ProbeOptions
 from sparring.supervised.splits import Layout, Split
 from sparring.tasks.task import Task
@@ -108,7 +108,7 @@ def plan_trial(
     for rival in rivals or []:
         theirs = rival.samples.table()["id"].iloc[rival.trained_on]
         trained_on = np.union1d(trained_on, np.flatnonzero(table["id"].isin(theirs)))
-    scorable = np.setdiff1d(pool[labelled[pool]], trained_on)
+    scorable = layout.apart(np.setdiff1d(pool[labelled[pool]], trained_on), trained_on)
     if len(trained_on) and not len(scorable) and task.predicts:
         raise SparringError(
             "This model was trained on all of these labels, so none can be held out. Give --test DATA that it has "
@@ -132,10 +132,12 @@ def plan_trial(
 
 def _unseen(model: Model, test: Samples, labelled: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     digests = digests_of(test, labelled)
-    seen = np.isin(digests, fitted) | model.seen.has(digests, by_encoder=True)
-    if seen.any() and not seen.all():
-        logger.warning("%s test sample(s) are also among those fitted on, and are not scored.", f"{seen.sum():,}")
-    return labelled[~seen]
+    unseen = clear_of(test, labelled, np.isin(digests, fitted) | model.seen.has(digests, by_encoder=True))
+    if 0 < len(unseen) < len(labelled):
+        logger.warning(
+            "%d test sample(s) are also among those fitted on, and are not scored.", len(labelled) - len(unseen)
+        )
+    return unseen
 
 
 def _folds(table: pd.DataFrame, layout: Layout, pool: np.ndarray, seed: int, rivals: list[Trial] | None) -> np.ndarray:
