@@ -135,6 +135,7 @@ class Model(Saved):
         new = {"task": task.kind, "classes": task.names, "facts": task.facts, "readout_width": width}
         model = Model(self.spec, replace(self.architecture, **new | changes), self.encoder)
         model.head, model.views, model.info = self.head, self.views, dict(self.info)
+        model.info.pop("probe", None)  # the scores of another head
         model.seen.inherit(self.seen)
         return model
 

@@ -77,6 +77,9 @@ def test_sensor_logs_from_files_to_predictions(tmp_path, rng):
     assert written["class"].iloc[-1] == "run"
     with pytest.raises(SparringError, match="--test"):
         sparring.probe(model, tmp_path / "logs" / "p2.csv", label_column="activity")
+    one = sparring.probe(model, tmp_path / "logs" / "p2.csv", out=tmp_path / "one", label_column="activity")
+    assert one["accuracy"] is None and sparring.evaluate(tmp_path / "one", tmp_path / "logs")["accuracy"] == 100
+    assert sparring.evaluate(tmp_path / "one", tmp_path / "logs" / "p2.csv", hop=17)["training_score"]
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".csv", ".parquet"])

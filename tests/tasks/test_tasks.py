@@ -138,3 +138,12 @@ def test_a_saved_model_is_reported_and_distilled(encoder, rng, tmp_path, task):
     student = sparring.distill(tmp_path / "m", data=train["x"], steps=3)
     assert sparring.evaluate(student, train)["task"] == task and student.knows_usual
     assert sparring.evaluate(student, train)["left_out"] or sparring.evaluate(student, train)["training_score"]
+
+
+@pytest.mark.parametrize(
+    ("normal", "odd"), [("running", "Fault"), ("pass", "cracked"), (1, -1), (0, 1), (None, "fault")]
+)
+def test_faults_with_a_usual_name_are_never_learned_as_normal(rng, normal, odd):
+    x = rng.normal(size=(40, 1, 6)).astype(np.float32) + 9 * (np.arange(40) >= 30)[:, None, None]
+    result = sparring.probe(nn.Flatten(), {"x": x, "y": [normal] * 30 + [odd] * 10}, task="anomaly")
+    assert result["auroc"] == 100 and sparring.predict(result.classifier, x[30:])["unknown"].all()

@@ -116,7 +116,7 @@ class Entrant:
     def finished(self, outputs: list[np.ndarray]) -> Model:
         """A copy of its own, fitted on everything. `outputs` are the trial's."""
         trial, model = self.trial, self._fitted_on(self.trial.fitted)
-        model.spec = replace(model.spec, reading=trial.samples.spec.reading)
+        model.spec = replace(model.spec, reading=trial.samples.spec.reading, levels=trial.samples.spec.levels)
         if self.task.predicts:
             if held_out := self._held_out(outputs):
                 model.task.facts |= self.task.calibration(*held_out)

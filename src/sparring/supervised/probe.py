@@ -61,7 +61,7 @@ def probe(
         check_folder(as_path(out), chosen.overwrite, *sources, data, test, *chosen.inputs())
         if RunFolder(as_path(out)).exists():
             raise SparringError(f"{out} holds a run, which a classifier would spoil. Choose another --out.")
-    opened = [_opened(source, data, test, chosen) for source in sources]
+    opened = [_opened(source, data, test, chosen, must_score=out is None) for source in sources]
     ranking = _ranking(sources, opened, chosen) if len(sources) > 1 else []
     best, trial = opened[ranking[0]["position"] if ranking else 0]
     entrant = Entrant(best, trial, chosen, finalist=True)
@@ -98,14 +98,16 @@ def _task_and_samples(source: ModelLike, data: Data, options: ProbeOptions) -> t
     return model, samples, task
 
 
-def _opened(source: ModelLike, data: Data, test: Data | None, options: ProbeOptions) -> tuple[Model, Trial]:
+def _opened(
+    source: ModelLike, data: Data, test: Data | None, options: ProbeOptions, must_score: bool
+) -> tuple[Model, Trial]:
     model, samples, task = _task_and_samples(source, data, options)
     # The training labels' file is never applied: the same file names may stand for other samples there.
     column = None if options.labels and not options.test_labels else options.label_column
     reading = replace(options, labels=options.test_labels, label_column=column, group_column=None, group_pattern=None)
-    spec = replace(model.spec, reading=samples.spec.reading)
+    spec = replace(model.spec, reading=samples.spec.reading, levels=samples.spec.levels)
     held_out = None if test is None else read(test, reading, spec, task=task.kind)
-    return model, plan_trial(task, model, samples, held_out, options)
+    return model, plan_trial(task, model, samples, held_out, options, must_score=must_score)
 
 
 def _figures(model: Model, entrant: Entrant, outputs: list[np.ndarray]) -> Figures:

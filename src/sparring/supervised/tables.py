@@ -19,12 +19,13 @@ def headline(figures: Figures, where: str) -> str:
     if figures[task.score_name] is None:
         return f"No {task.score_title}, which needs labelled anomalies beside normal samples."
     low, high = map(task.shown, figures["interval"])
-    return f"{task.score_title} {task.shown(figures[task.score_name])} {where} (95% interval {low} to {high})."
+    return f"{task.score_title} {task.shown(figures[task.score_name])} (95% interval {low} to {high}) {where}."
 
 
 def probe_caption(probe: Figures) -> str:
     if not probe["samples_scored"]:
-        return f"Learned what is normal from {probe['labels_used']:,} samples."
+        learned = "Fitted, with no score, on" if task_of(probe).predicts else "Learned what is normal from"
+        return f"{learned} {probe['labels_used']:,} samples."
     scored = f"{probe['scored_on']} ({probe['samples_scored']:,})"
     return headline(
         probe, f"from {probe['labels_used']:,} {'labels' if task_of(probe).predicts else 'samples'}, on {scored}"

@@ -9,7 +9,7 @@ import pandas as pd
 from sparring.data import Samples
 from sparring.errors import SparringError
 from sparring.model import Model
-from sparring.supervised.digests import clear_of, digests_of
+from sparring.supervised.digests import digests_of, not_fitted_on
 from sparring.supervised.options import ProbeOptions
 from sparring.supervised.splits import Layout, Split
 from sparring.tasks.task import Task
@@ -87,6 +87,7 @@ def plan_trial(
     test: Samples | None,
     options: ProbeOptions,
     rivals: list[Trial] | None = None,
+    must_score: bool = True,
 ) -> Trial:
     """The groups lie in the same folds as for the `rivals`, and what their encoders were trained on is not scored."""
     if test is not None:
@@ -103,12 +104,12 @@ def plan_trial(
         return plan_fit(task, model, samples, options)[0]
     labelled, learnable = task.labelled(targets), np.flatnonzero(task.learnable(targets))
     pool = layout.drawn(np.flatnonzero(labelled | task.learnable(targets)), _MOST_IN_FOLDS, seed)
-    digests = digests_of(samples, pool)
-    layout, trained_on = layout.with_copies_joined(pool, digests), pool[model.seen.has(digests, by_encoder=True)]
+    layout = layout.with_copies_joined(pool, digests_of(samples, pool))
+    trained_on = np.setdiff1d(pool, not_fitted_on(model, samples, pool, by_encoder=True))
     for rival in rivals or []:
         theirs = rival.samples.table()["id"].iloc[rival.trained_on]
         trained_on = np.union1d(trained_on, np.flatnonzero(table["id"].isin(theirs)))
-    scorable = layout.apart(np.setdiff1d(pool[labelled[pool]], trained_on), trained_on)
+    scorable = np.setdiff1d(pool[labelled[pool]], trained_on)
     if len(trained_on) and not len(scorable) and task.predicts:
         raise SparringError(
             "This model was trained on all of these labels, so none can be held out. Give --test DATA that it has "
@@ -123,16 +124,20 @@ def plan_trial(
         if task.can_learn(targets[fit]) and len(scored := np.intersect1d(scored, scorable)):
             splits.append((fit, scored))
     if not splits and task.predicts:
-        raise SparringError(
+        cause = (
             f"The labels lie in {layout.group_count(pool)} recording(s), group(s) or different file(s), too few to "
-            "hold some out and still learn from the rest. Label more of them, or give --test DATA."
+            "hold some out and still learn from the rest. For a score, label more of them, or give --test DATA."
         )
+        if must_score:
+            raise SparringError(f"{cause} --out saves a model without one.")
+        logger.warning(cause)
     return Trial(task, samples, targets, layout, fitted, trained_on, None, targets, splits, seed)
 
 
 def _unseen(model: Model, test: Samples, labelled: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    digests = digests_of(test, labelled)
-    unseen = clear_of(test, labelled, np.isin(digests, fitted) | model.seen.has(digests, by_encoder=True))
+    copies = np.isin(digests_of(test, labelled), fitted)
+    unseen = Layout.of(test.table()).apart(labelled[~copies], labelled[copies])
+    unseen = not_fitted_on(model, test, unseen, by_encoder=True)
     if 0 < len(unseen) < len(labelled):
         logger.warning(
             "%d test sample(s) are also among those fitted on, and are not scored.", len(labelled) - len(unseen)

@@ -1,6 +1,7 @@
 """Learning what is normal, from normal data alone. The model's novelty is the whole answer."""
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,12 +13,15 @@ from sparring.data.notes import some
 from sparring.errors import SparringError
 from sparring.runtime.decoding import Columns
 from sparring.tasks.choices import percent
-from sparring.tasks.labels import UNLABELLED, class_indices, name_indices, require_labels
+from sparring.tasks.labels import UNKNOWN_CLASS, UNLABELLED, class_indices, name_indices, require_labels
 from sparring.tasks.task import Figures, Task
 
 logger = logging.getLogger("sparring")
 
-_WORDS_FOR_NORMAL = {"normal", "good", "ok", "healthy", "nominal", "anomaly-free", "false", "no"}
+_NORMAL = re.compile(r"normal|good|ok|okay|healthy|nominal|intact|pass(ed)?|(anomaly|fault).?free|no.?fault|false|no")
+_ANOMALOUS = re.compile(
+    r"anomal\w*|abnormal|outlier|fault[sy]?|fail\w*|defect\w*|bad|broken|damaged|crack\w*|attack|error|ng|nok|true|yes"
+)
 
 
 def auroc(positive: np.ndarray, scores: np.ndarray) -> float:
@@ -26,9 +30,15 @@ def auroc(positive: np.ndarray, scores: np.ndarray) -> float:
     return round(100 * float(roc_auc_score(positive, np.nan_to_num(scores))), 2)
 
 
-def _evidently_normal(present: list[Any]) -> list[Any]:
-    flags = {str(label) for label in present} <= {"0", "1"}
-    return [label for label in present if str(label).casefold() in _WORDS_FOR_NORMAL or (flags and str(label) == "0")]
+def _evidently_normal(present: list[Any]) -> list[Any] | None:
+    """The labels that are normal by their names, which may be none of them. `None` if the names do not say."""
+    names = [str(label).casefold() for label in present]
+    if set(names) in ({"0"}, {"0", "1"}, {"1", "-1"}):  # a flag, or scikit-learn's inlier and outlier
+        return [present[names.index("0" if "0" in names else "1")]]
+    if normal := [label for label, name in zip(present, names, strict=True) if _NORMAL.fullmatch(name)]:
+        return normal
+    others = [label for label, name in zip(present, names, strict=True) if not _ANOMALOUS.fullmatch(name)]
+    return others if len(others) < len(present) else None
 
 
 class Anomaly(Task):
@@ -43,21 +53,24 @@ class Anomaly(Task):
         present = sorted(samples.table()["label"].dropna().unique().tolist())
         if missing := [name for name, at in zip(normal, name_indices(list(normal), present), strict=True) if at < 0]:
             raise SparringError(f"--normal names '{missing[0]}', but the labels are: {some(present, 10) or 'none'}.")
-        chosen = list(normal) or _evidently_normal(present) or present
-        if not normal and len(chosen) < len(present):
-            logger.warning("Of the labels, only %s is taken as normal. --normal names others.", some(chosen, 5))
+        evident = list(normal) or _evidently_normal(present)
+        chosen = present if evident is None else evident
+        if not normal and (len(present) > 1 or chosen != present):
+            named = some(chosen, 5) or "only what has no label"
+            logger.warning("Taken as normal: %s. If that is wrong, name the normal labels with --normal.", named)
         return cls(facts={"normal": chosen})
 
     def targets(self, samples: Samples, required: bool = False, option: str = "--labels") -> np.ndarray:
-        labels, normal = samples.table()["label"], self.facts.get("normal", [])
+        labels, known = samples.table()["label"], self.facts.get("normal", [])
         present = labels.dropna().unique().tolist()
         if required:
             require_labels(labels, option)
-        if not (name_indices(present, normal) >= 0).any():
-            normal = _evidently_normal(present) or normal
-        if present and not normal:
+        normal = known if (name_indices(present, known) >= 0).any() else _evidently_normal(present)
+        if normal is None and present and not known:
             raise SparringError(f"Say which labels are normal, with --normal. They are: {some(sorted(present), 10)}.")
-        return np.where(pd.isna(labels), UNLABELLED, class_indices(labels, normal) < 0)
+        odd = class_indices(labels, normal or []) == UNKNOWN_CLASS
+        # Where only the anomalies are marked, the rest is normal.
+        return np.where(pd.isna(labels) & (normal != []), UNLABELLED, odd)
 
     def labelled(self, targets: np.ndarray) -> np.ndarray:
         return targets != UNLABELLED
