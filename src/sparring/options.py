@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from sparring.errors import SparringError
 from sparring.extras import need
-from sparring.settings import Reading
+from sparring.settings import Reading, flag
 
 MAX_BLOCKS = 5
 
@@ -23,24 +23,27 @@ class DeviceOptions(Reading):
         for field in fields(self):
             choices = get_args(field.type) if get_origin(field.type) is Literal else None
             if choices and getattr(self, field.name) not in choices:
-                raise SparringError(f"{_flag(field.name)} must be one of: {', '.join(choices)}.")
+                raise SparringError(f"{flag(field.name)} must be one of: {', '.join(choices)}.")
 
     def refuse(self, *names: str, unless: str) -> None:
         """For options that would have no effect: stop if any is set."""
         for field in fields(self):
             if field.name in names and getattr(self, field.name) != field.default:
-                raise SparringError(f"{_flag(field.name)} applies only to {unless}.")
+                raise SparringError(f"{flag(field.name)} applies only to {unless}.")
 
     def inputs(self) -> list[Any]:
         """The files and folders that these options name, which no output may replace."""
-        return [getattr(self, name, None) for name in ("labels", "test_labels", "init", "encoder", "student", "dagan")]
+        return [
+            getattr(self, name, None)
+            for name in ("labels", "test_labels", "init", "encoder", "student", "dagan", "start_from")
+        ]
 
     def _require(self, at_least: float, *names: str, most: float = math.inf) -> None:
         for name in names:
             value = getattr(self, name)
             if value is not None and not (math.isfinite(value) and at_least <= value <= most):
                 bounds = f"at least {at_least:g}" if most == math.inf else f"from {at_least:g} to {most:g}"
-                raise SparringError(f"{_flag(name)} must be {bounds}, not {value}.")
+                raise SparringError(f"{flag(name)} must be {bounds}, not {value}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +119,3 @@ class TrainOptions(RunOptions):
         super().__post_init__()
         if isinstance(self.augment, str):
             object.__setattr__(self, "augment", (self.augment,))
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sparring
@@ -56,3 +57,11 @@ def test_a_stopped_run_of_each_job_goes_on(name, tmp_path):
     assert sparring.load(run).info["steps"] == 3
     assert sparring.resume(run, data, teacher=teacher).info["finished"]
     assert sparring.load(run).info["steps"] >= 6
+
+
+def test_a_run_on_a_resampled_table_goes_on_unless_the_table_changed(tmp_path):
+    run, table = shutil.copytree(STORED / "stopped" / "table", tmp_path / "run"), pd.read_csv(STORED / "uneven.csv")
+    table.assign(x=table["x"] + 0.1).to_csv(tmp_path / "uneven.csv", index=False)
+    with pytest.raises(sparring.SparringError, match="has changed"):
+        sparring.resume(run, tmp_path / "uneven.csv")
+    assert sparring.resume(run, STORED / "uneven.csv").info["steps"] == 6

@@ -13,7 +13,7 @@ from sparring.data.formats import CLUTTER, FORMAT_OF, UNREAD, File, inner, print
 from sparring.data.notes import Notes, some
 from sparring.errors import SparringError
 from sparring.settings import Reading
-from sparring.storage.guards import _is_own_output
+from sparring.storage.guards import is_own_output
 
 __all__ = ["File", "Found", "find_files", "is_parquet"]
 
@@ -136,7 +136,7 @@ def _without_labels(files: list[File], source: Path, labels: Path) -> list[File]
 
 def _without_outputs(files: list[File], report: Notes) -> list[File]:
     """Answers written beside a log would be merged with it as one more sensor, and give its labels away."""
-    outputs = {file for file in files if file.suffix in (".csv", ".parquet", ".npz") and _is_own_output(file.path)}
+    outputs = {file for file in files if file.suffix in (".csv", ".parquet", ".npz") and is_own_output(file.path)}
     rest = [file for file in files if file not in outputs]
     if not (outputs and any(file.suffix in FORMAT_OF for file in rest)):
         return files

@@ -11,9 +11,11 @@ from sparring.data.cache import digest_of
 from sparring.data.draws import seeded_rows
 from sparring.data.ids import span_ids
 from sparring.data.labels import label_columns
+from sparring.data.moments import measured
 from sparring.data.notes import Notes
 from sparring.data.overlaps import joined_spans, single_tags
 from sparring.data.request import Decoded
+from sparring.data.spec import InputSpec
 from sparring.data.targets import TAG_MARK
 from sparring.settings import Reading
 
@@ -103,6 +105,10 @@ class Samples:
             spans = single_tags(spans)
             spans = joined_spans(spans[spans["label"] != ""], ["file", "label"])
         return spans.sort_values(["file", "start"], kind="stable", ignore_index=True)[columns]
+
+    def measured_spec(self) -> InputSpec:
+        """The spec with these samples' own means and deviations."""
+        return measured(self._decoded)
 
     def for_fitting(self) -> "Samples":
         """Without the items that lie in a validation or test folder beside others."""

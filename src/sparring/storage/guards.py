@@ -29,7 +29,7 @@ def check_file(path: Path, suffixes: tuple[str, ...], overwrite: bool, *inputs: 
         return
     if path.is_dir():
         raise SparringError(f"{path} is a folder; choose another --out.")
-    if _holding(path, inputs) and not _is_own_output(path):
+    if _holding(path, inputs) and not is_own_output(path):
         raise SparringError(f"{path} is part of this command's input, so it is not replaced. Choose another --out.")
     _require(overwrite, path)
 
@@ -76,7 +76,7 @@ def _is_own_description(path: Path) -> bool:
         return False
 
 
-def _is_own_output(path: Path) -> bool:
+def is_own_output(path: Path) -> bool:
     """Whether it is embeddings or answers, as we wrote them."""
     try:
         match path.suffix.lower():

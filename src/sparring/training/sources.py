@@ -5,6 +5,8 @@ import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from sparring.data import InputSpec, Samples
 from sparring.errors import SparringError
 from sparring.reading import Data, as_path, read, reading_of
@@ -39,9 +41,17 @@ def read_again(
 
 def read_unchanged(source: dict[str, Any], data: Data | None, spec: InputSpec, task: Task = FEATURES) -> Samples:
     samples = read_again(source, data, spec, task=task)
-    if _fingerprint(samples, task) != source["fingerprint"]:
+    if _fingerprint(samples, task) != source["fingerprint"] and not _same_as_in_format_1(source, samples):
         raise SparringError("The data has changed since this run began. Restore it, or start a new run with --init.")
     return samples
+
+
+def _same_as_in_format_1(source: dict[str, Any], samples: Samples) -> bool:
+    """Format 1 hashed a table's steps, whose last bits now differ. Its channels' statistics stand in for the hash."""
+    if "windows" in source or not samples.spec.channels:
+        return False
+    then, now = samples.spec, samples.measured_spec()
+    return bool(np.abs((np.array([now.mean, now.std]) - [then.mean, then.std]) / then.std).max() < 0.01)
 
 
 def read_if_kept(source: dict[str, Any] | None, spec: InputSpec, task: Task = FEATURES) -> Samples | None:
