@@ -53,6 +53,15 @@ def test_a_save_from_an_older_copy_loses_nothing(path, restarted):
         assert on_disk(path) == {"a": "lynx", "b": "dog", "c": "fox", "d": "dog"}
 
 
+def test_a_save_that_is_half_done_is_waited_for(path, monkeypatch):
+    store = Store(path)
+    give(store, a="cat")
+    with path.open("w") as saving:
+        monkeypatch.setattr("time.sleep", lambda _: saving.tell() or print("id,label\na,lynx", file=saving, flush=True))
+        store.refresh()
+    assert on_disk(path) == store.labels == {"a": "lynx"}
+
+
 def test_removing_the_file_starts_again(path):
     give(Store(path), a="cat")
     path.unlink()

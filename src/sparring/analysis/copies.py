@@ -14,7 +14,6 @@ from sparring.inference import batch_size_for
 from sparring.modalities import modality_of
 
 _PICTURE_SKETCH, _SIGNAL_SKETCH, _MOST_CHANNELS = (8, 8), (3, 40), 3
-_VALUES_IN_A_BATCH = 2**19
 _QUICK_PAIRS, _FEWEST_PAIRS, _PAIRS_FOR_REFERENCE = 300, 2500, 100
 # A copy's mismatch is under this share of that of samples which are merely alike, and between these bounds.
 _SHARE_OF_ALIKE, _LEAST_MISMATCH, _MOST_MISMATCH = 0.3, 2e-4, 0.2
@@ -78,9 +77,9 @@ class Inputs:
 
     def _matches(self, pairs: np.ndarray) -> np.ndarray:
         match = shifted_match if self._signal else zoomed_match
-        matches, step = np.ones(len(pairs), np.float32), max(_VALUES_IN_A_BATCH // np.prod(self._samples.spec.shape), 1)
-        for start in range(0, len(pairs), min(step, 256)):
-            part = slice(start, start + min(step, 256))
+        matches, step = np.ones(len(pairs), np.float32), batch_size_for(self._samples)
+        for start in range(0, len(pairs), step):
+            part = slice(start, start + step)
             first, second = (self._compared(items) for items in pairs[part].T)
             if (differ := (first != second).flatten(1).any(1)).any():
                 matches[part][differ.numpy()] = match(first[differ], second[differ]).clamp(max=_ALTERED).numpy()

@@ -16,9 +16,9 @@ def held_out_guesses(directions: np.ndarray, targets: np.ndarray, runs: np.ndarr
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     # Nystrom's features: their inner products are the kernel.
     values, vectors = np.linalg.eigh(kernel(landmarks, landmarks).astype(np.float64))
-    whitening = np.float32(vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4]))
+    whitening = (vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])).astype(np.float32)
     features = [kernel(directions[part], landmarks) @ whitening for part in parts]
-    grams = [np.float64(own.T @ own) for own in features]
+    grams = [(own.T @ own).astype(np.float64) for own in features]
     moments = [own.T @ targets[part] for own, part in zip(features, parts, strict=True)]
     gram, moment = sum(grams, _PENALTY * np.eye(whitening.shape[1])), sum(moments)
     guesses = np.empty(targets.shape, np.float32)

@@ -31,7 +31,7 @@ def most_alike(queries: np.ndarray, units: np.ndarray, count: int) -> tuple[np.n
 
 def neighbours(embeddings: np.ndarray, count: int = NEIGHBOURS) -> Neighbours:
     """Exact for up to 5,000 rows. Beyond that a row is compared only with those in its part of the space."""
-    units, count = unit_rows(np.float32(embeddings - embeddings.mean(0))), min(count, len(embeddings) - 1)
+    units, count = unit_rows(embeddings - embeddings.mean(0)).astype(np.float32), min(count, len(embeddings) - 1)
     cosines, rows = np.empty((len(units), count + 1), np.float32), np.empty((len(units), count + 1), np.int64)
     for own, among in _cells(units, count + 1):
         cosines[own], places = most_alike(units[own], units[among], count + 1)

@@ -31,7 +31,7 @@ def audit(model: ModelLike, data: Data, out: Location | None = None, **options: 
     if len(names) < 2:
         raise SparringError("An audit needs at least two samples.")
     faults = faults_of(samples, Space.of(embeddings_of(opened, samples, device)))
-    copied = pd.array(names["id"].iloc[faults.duplicates["original"]], "string")
+    copied = names["id"].astype("string").iloc[faults.duplicates["original"]].array
     lists = faults.mistakes, faults.duplicates.assign(copy_of=copied), faults.outliers
     found = pd.concat(
         rows.assign(finding=finding, rank=range(1, len(rows) + 1), score=rows["score"].astype(float).round(4))

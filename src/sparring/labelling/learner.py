@@ -83,7 +83,7 @@ class Learner:
         task = self._task(classes_of(labels), classes == UNLABELLED)
         features, groups = rows_of(self._embeddings, known), self._chooser.groups[known]
         model = fitted(self._model, task, features, class_indices(labels, task.names), groups)
-        model.spec = replace(model.spec, reading=self._samples.spec.reading)
+        model.spec = replace(model.spec, reading=self._samples.spec.reading, levels=self._samples.spec.levels)
         model.seen.add(digests_of(self._samples, known))
         return model
 

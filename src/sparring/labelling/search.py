@@ -58,7 +58,7 @@ def search(
     own = [shares for shares in inside if shares is not None]
     queries = [shares[rows := np.flatnonzero(shares)] @ rows_of(embeddings, rows) for shares in own] + outside
     scaling, similarity = Scaling.of(embeddings), np.empty(len(table))
-    wanted = unit_rows(scaling(np.float32(queries))).T
+    wanted = unit_rows(scaling(np.array(queries, np.float32))).T
     for part, block in blocks(embeddings):
         scaled = scaling(block)
         similarity[part] = (scaled @ wanted).max(1) / np.sqrt(np.einsum("ij,ij->i", scaled, scaled) + 1e-24)
@@ -75,7 +75,7 @@ def search(
 
 def _searched(samples: Samples) -> pd.DataFrame:
     """Windows, so that a short event is found in a long clip; but clips, if most are a single window."""
-    return samples.table(per_window=np.median(np.bincount(samples.items)) > 1)
+    return samples.table(per_window=bool(np.median(np.bincount(samples.items)) > 1))
 
 
 def _shares(table: pd.DataFrame, source: Any, example: str) -> np.ndarray | None:

@@ -17,6 +17,7 @@ from sparring.data.notes import Notes
 from sparring.data.targets import alike_merged
 from sparring.data.values import as_text
 from sparring.errors import SparringError
+from sparring.labelling.agenda import Agenda
 from sparring.labelling.choosing import Chooser
 from sparring.labelling.learner import FEWEST_CHECKS, Accuracy, Learner
 from sparring.labelling.previews import previews_of
@@ -26,8 +27,7 @@ from sparring.tasks.labels import UNLABELLED
 
 Json = dict[str, Any]
 
-_QUEUED, _SHOWN, _SETTLED, _ALIKE = 24, 7, 3, 23
-_LABELS_BEFORE_CHECKS, _TURNS_FOR_A_CHECK = 8, 4
+_ALIKE = 23
 _LANDMARKS, _MOST_DOTS = 1000, 3000
 _LONGEST_NAME = 100
 
@@ -50,18 +50,14 @@ class Session:
         self._rows = {path_key(name): row for row, name in enumerate(self.ids)}
         self._labels: dict[str, str] = {}
         self._guesses, self._places = self.classes.copy(), np.zeros((0, 2))
-        self._skipped, self._touched = np.zeros(len(table), bool), np.zeros(len(table), bool)
-        self._queue: list[int] = []
-        self._turns = self._version = 0
-        self._random_order = np.random.default_rng(0).permutation(len(table))
+        listed = [self._rows[name] for name, label in store.labels.items() if not label and name in self._rows]
+        self._agenda, self._version = Agenda(self.chooser, listed), 0
         self._dots = seeded_rows(len(table), _MOST_DOTS)
         self._units = unit_rows(self.chooser.space.components)
         for name in names:
             self.add_class(name)
         self._take_in()
-        # Rows that `suggest` wrote, or that the user listed, come first.
-        self._listed = [self._rows[name] for name, label in store.labels.items() if not label and name in self._rows]
-        self._plan()
+        self._agenda.plan(self.classes)
         self.stale.set()
 
     def state(self, version: int | None = None) -> Json:
@@ -79,9 +75,9 @@ class Session:
                 "classes": [
                     {"name": name, "count": int(count)} for name, count in zip(self.names, counts, strict=True)
                 ],
-                "next": [self.sample(row) | {"check": check} for row, check in self._upcoming()],
+                "next": [self.sample(row) | {"check": check} for row, check in self._agenda.upcoming()],
                 "accuracy": self.accuracy and asdict(self.accuracy),
-                "checks_needed": max(FEWEST_CHECKS - len(self._checks()[0]), 0),
+                "checks_needed": max(FEWEST_CHECKS - len(self._agenda.checks()), 0),
                 "restored": self.store.restored,
                 "mapped": bool(len(self._places)),
                 "dots": {"guesses": self._guesses[self._dots].tolist(), "labelled": self._labelled_dots()},
@@ -105,7 +101,7 @@ class Session:
     def alike(self, row: int) -> list[Json]:
         """The sample, and then the unlabelled ones most like it."""
         with self.lock:
-            barred = self._touched | self.chooser.timeline.touched_by(np.array([row]))
+            barred = self._agenda.touched | self.chooser.timeline.touched_by(np.array([row]))
             rows = self.chooser.timeline.apart(np.argsort(-(self._units @ self._units[row])), _ALIKE, barred)
             return [self.sample(each) for each in (row, *rows.tolist())]
 
@@ -130,21 +126,24 @@ class Session:
                 for row, was, label in changes
             ]
             made = self.store.change(wanted)
-            self._turns += bool(made) * (1 if made and made[0].after else -1)
+            if made:
+                self._agenda.turns += 1 if made[0].after else -1
             self._take_in()
             return [self._rows[change.id] for change in made]
 
     def skip(self, row: int, skipped: bool) -> None:
         with self.lock:
-            self._skipped[row], self._version = skipped, self._version + 1
+            self._agenda.skipped[row] = skipped
+            self._publish()
             self.stale.set()
 
     def think(self) -> None:
         """Bring the suggestions, the guesses and the accuracy up to date, and publish each as it is ready."""
         self.stale.clear()
-        self._plan()
+        self._agenda.plan(self.classes.copy())
         with self.lock:
-            classes, checks, examples = self.classes.copy(), self._checks()[0], np.arange(len(self.ids))
+            self._publish()
+            classes, checks, examples = self.classes.copy(), self._agenda.checks(), np.arange(len(self.ids))
             for change in self.store.journal:
                 if change.id in self._rows:
                     examples[self._rows[change.id]] = self._rows.get(change.like or "", self._rows[change.id])
@@ -186,40 +185,9 @@ class Session:
         rows = np.array([self._rows[name] for name in changed], np.int64)
         indices = {label: self._index(label) for label in dict.fromkeys(map(labels.get, changed)) if label}
         self.classes[rows] = [indices.get(labels.get(name, ""), UNLABELLED) for name in changed]
-        if (self.classes[rows] == UNLABELLED).any():
-            self._touched, rows = np.zeros_like(self._touched), np.flatnonzero(self.classes != UNLABELLED)
-        self._touched |= self.chooser.timeline.touched_by(rows)
+        self._agenda.follow(self.classes != UNLABELLED)
         self._publish(_labels=labels)
         self.stale.set()
-
-    def _checks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Any start of one random order is a fair draw: the labelled rows of it, and the free ones that come next."""
-        free = ~(self._touched | self._skipped)[self._random_order]
-        done = self._random_order[: free.argmax() if free.any() else None]
-        return done[self.classes[done] != UNLABELLED], self._random_order[free]
-
-    def _upcoming(self) -> list[tuple[int, bool]]:
-        """Rows, and whether each is a random check. Random rows also stand in when `think` falls behind."""
-        barred, (_, drawn) = self._touched | self._skipped, self._checks()
-        labelled, shown = int((self.classes != UNLABELLED).sum()), list[tuple[int, bool]]()
-        for ahead in range(_SHOWN):
-            due = labelled + ahead >= _LABELS_BEFORE_CHECKS and (self._turns + ahead + 1) % _TURNS_FOR_A_CHECK == 0
-            suggested = None if due else next((row for row in (*self._listed, *self._queue) if not barred[row]), None)
-            row = next((int(row) for row in drawn if not barred[row]), None) if suggested is None else suggested
-            if row is None:
-                break
-            shown.append((row, suggested is None))
-            barred[self.chooser.timeline.overlapping(row)] = True
-        return shown
-
-    def _plan(self) -> None:
-        """The first few suggestions stay as they are, since the page has shown and fetched them."""
-        with self.lock:
-            classes, skipped, barred = self.classes.copy(), self._skipped.copy(), self._touched | self._skipped
-            kept = [row for row in self._queue if not barred[row]][:_SETTLED]
-        # What was skipped counts as covered, or its like would come up next.
-        taken = np.append(np.flatnonzero((classes != UNLABELLED) | skipped), kept).astype(int)
-        self._publish(_queue=kept + self.chooser.choose(_QUEUED, taken, classes).tolist())
 
 
 def _map_places(space: Space) -> np.ndarray:

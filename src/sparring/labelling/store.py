@@ -6,6 +6,7 @@ spreadsheet that was opened earlier saves the file without the labels that came 
 
 import json
 import os
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from typing import NamedTuple
 
 from sparring.data.annotations.matching import path_key
 from sparring.labelling.sheet import Sheet, locked
+
+_SECONDS_TO_SETTLE = 0.1
 
 
 class Change(NamedTuple):
@@ -65,6 +68,10 @@ class Store:
     def _read(self) -> None:
         if (stamp := self._stamp()) == self._seen:
             return
+        while self._seen and stamp != self._seen:  # another program may be halfway through saving it
+            time.sleep(_SECONDS_TO_SETTLE)
+            self._seen, stamp = stamp, self._stamp()
+        self._seen = None
         self._sheet, self.journal = Sheet(self.path), self._read_journal()
         self.labels, self._seen = self._sheet.labels(), stamp
         lost = dropped(self.journal, self.labels)
