@@ -44,11 +44,14 @@ class Features:
         return flat.reshape(len(flat), -1, parts.measures)
 
     @property
+    def _widths(self) -> list[int]:
+        widths = list(self.model.encoder.parts.values())
+        return widths if sum(widths) == self._encoded.shape[1] else [self._encoded.shape[1]]
+
+    @property
     def parts(self) -> list[int]:
         """The widths of the runs of features in `of`."""
-        widths = list(self.model.encoder.parts.values())
-        widths = widths if sum(widths) == self._encoded.shape[1] else [self._encoded.shape[1]]
-        return widths + [self.model.parts.width] * (self._measures is not None)
+        return self._widths + [self.model.parts.width] * (self._measures is not None)
 
     def of(self, items: np.ndarray) -> np.ndarray:
         """What a head reads, as a new array with the mean over each item's windows."""
@@ -64,7 +67,7 @@ class Features:
     def windows(self, items: np.ndarray) -> Usual:
         rows = np.flatnonzero(np.isin(self._owners, items))
         measures = self._measured(items) if self._measures is None else self._measures[rows]
-        return Usual(np.asarray(self._encoded[rows]), measures, None, self._owners[rows])
+        return Usual(np.asarray(self._encoded[rows]), measures, None, self._owners[rows], self._widths)
 
 
 @torch.no_grad()

@@ -24,7 +24,7 @@ MOST_CALIBRATED = 3000
 
 _MOST_USUAL_WINDOWS = 6000
 # A classifier's embedding knows best what is a new class. The parts only catch what it is blind to.
-_TRUST_IN_PARTS_BESIDE_A_HEAD = 0.7
+_TRUST_IN_PARTS_BESIDE_A_HEAD = 0.5
 
 
 def with_head(model: Model, task: Task, weight: Tensor, bias: Tensor, **changes: Any) -> Model:
@@ -91,7 +91,7 @@ def fitted(
         rows = layout.drawn(rows, MOST_CALIBRATED, 0)
         if held_out := held_out_outputs(task, features.__getitem__, targets, layout.calibration_splits(rows, 0), parts):
             headed.task.facts |= task.calibration(*held_out)
-        learn_usual(headed, Usual(features[rows], None, None, rows), layout, task.kinds(task.wanted(targets)))
+        learn_usual(headed, Usual(features[rows], None, None, rows, parts), layout, task.kinds(task.wanted(targets)))
     return headed.eval()
 
 

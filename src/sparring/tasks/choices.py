@@ -7,14 +7,14 @@ import numpy as np
 from torch import Tensor
 
 from sparring.runtime.decoding import Columns
-from sparring.tasks.linear import LinearProblem, evidence
+from sparring.tasks.linear import LinearProblem
 from sparring.tasks.task import Check, Task
 
 RULED_OUT = -1e9
 """The bias of a name that the labels never had."""
 
 _CURVATURE = 0.003
-_LABELS_FOR_WEIGHING = 300
+_LEAST_PART_WEIGHT = 0.5
 _TEMPERATURES = (0.2, 20.0)
 _BINS = 15
 
@@ -36,10 +36,7 @@ class Choices(Task):
         problem, wanted = LinearProblem.of(features), self.wanted(targets)
         present = wanted.any(0)
         wanted = wanted[:, present]
-        if len(parts) > 1:
-            variances = evidence(problem.x, wanted, parts, _LABELS_FOR_WEIGHING)[0]
-            # Halfway back to equal weights, since few labels cannot be sure of a part.
-            problem.weigh(parts, (variances / np.average(variances, weights=parts) + 1) / 2)
+        problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
         fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], problem.usual_penalty, _CURVATURE)
         weight, bias = (
             fitted[0].new_zeros(len(present), features.shape[1]),

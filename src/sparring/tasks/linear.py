@@ -22,7 +22,7 @@ _MOST_FOR_EXACT_AXES, _AXES, _ROWS_FOR_AXES = 600, 64, 2000
 _MOST_ITERATIONS = 100
 # A step that gains less than this share of the loss ends a fit. Where steps are dear, the last ones change no score.
 _TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 2e-3
-_ROUNDS_OF_EVIDENCE = 12
+_ROUNDS_OF_EVIDENCE, _LABELS_FOR_WEIGHING = 12, 300
 _VALUES_WORTH_THREADS = 50_000_000
 
 _pools = cache(ThreadpoolController)
@@ -98,6 +98,12 @@ class LinearProblem:
         factors = np.repeat(np.sqrt(variances), parts).astype(np.float32)
         self.x *= factors
         self.scale = self.scale / factors
+
+    def weigh_by(self, wanted: np.ndarray, parts: Sequence[int], least: float) -> None:
+        """By how well each part explains `wanted`. Few labels cannot be sure, so each keeps the `least` weight."""
+        if len(parts) > 1:
+            variances = evidence(self.x, wanted, parts, _LABELS_FOR_WEIGHING)[0]
+            self.weigh(parts, least + (1 - least) * variances / np.average(variances, weights=parts))
 
     def solve(self, misfit: Misfit, outputs: int, penalty: float, curvature: float) -> tuple[Tensor, Tensor]:
         """Minimise `misfit` plus half of `penalty` times the squared weights.

@@ -10,18 +10,20 @@ from torch import Tensor
 
 from sparring.runtime.decoding import FALSE_ALARM_RATES, USUAL_FALSE_ALARMS
 from sparring.tasks.fitted import Fitted
-from sparring.tasks.linear import centre_and_scale, principal_axes
+from sparring.tasks.linear import LinearProblem, principal_axes
 
 # The directions that are kept, of the spread within kinds and of that between them.
 _AXES = 32
 # Added to the variance along every direction, as a share of the whole.
 _SHRINKAGE = 0.002
-_SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 1.6
+_SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 1.0
 _MOST_VOTERS, _SAMPLES_IN_A_VOTER = 256, 3
 _MOST_CLUSTERS, _SAMPLES_IN_A_CLUSTER = 16, 40
-_LEAST_DEVIATION = 0.02
+_LEAST_DEVIATION, _LEAST_PART_WEIGHT = 0.02, 0.1
 # With fewer windows' worth of recording, a threshold would rest on the one or two strangest.
 _SHORT_HISTORY = 40
+# Real machines stray further than a normal distribution would.
+_MARGIN_OF_SHORT_HISTORY = 1.4
 
 
 class Usual(NamedTuple):
@@ -33,9 +35,12 @@ class Usual(NamedTuple):
     classes: np.ndarray | None
     items: np.ndarray
     """Ascending. Windows that share one are judged by the strangest."""
+    widths: Sequence[int] = ()
+    """Of the embedding's parts."""
 
     def only(self, rows: np.ndarray | slice) -> "Usual":
-        return Usual(*(None if values is None else values[rows] for values in self))  # type: ignore[arg-type]
+        measures, classes = (None if each is None else each[rows] for each in (self.measures, self.classes))
+        return Usual(self.embeddings[rows], measures, classes, self.items[rows], self.widths)
 
 
 class History(NamedTuple):
@@ -85,9 +90,11 @@ class EmbeddingDistance(Fitted):
     votes: Tensor
 
     @classmethod
-    def of(cls, embeddings: np.ndarray, classes: np.ndarray | None) -> Self:
-        centre, scale = centre_and_scale(embeddings)
-        x = (embeddings - centre) / scale
+    def of(cls, embeddings: np.ndarray, classes: np.ndarray | None, widths: Sequence[int]) -> Self:
+        problem = LinearProblem.of(embeddings)
+        if classes is not None:  # what tells the known classes apart is likeliest to tell a new one
+            problem.weigh_by(np.equal.outer(classes, np.unique(classes)), widths, _LEAST_PART_WEIGHT)
+        x, centre, scale = problem.x, problem.centre, problem.scale
         kinds = _clusters(torch.from_numpy(x), _cluster_count(len(x)))[1].numpy() if classes is None else classes
         kinds = np.unique(kinds, return_inverse=True)[1]
         members = np.eye(kinds.max() + 1, dtype=np.float32)[kinds]
@@ -139,7 +146,10 @@ class EmbeddingDistance(Fitted):
 
 
 class PartDistance(Fitted):
-    """For each part, how far its measures are from the nearest of their clusters."""
+    """For each part, the squared distance of its measures from the nearest of their clusters.
+
+    Squared, it stays below the embedding's distance for usual samples, and far above it for a fault.
+    """
 
     stored = ("inverse_scale", "centres")
     inverse_scale: Tensor
@@ -161,7 +171,7 @@ class PartDistance(Fitted):
 
     def forward(self, measures: Tensor) -> Tensor:
         gaps = (measures[:, :, None] - self.centres) * self.inverse_scale
-        return (gaps.square().sum(3).amin(2) + 1).sqrt()
+        return gaps.square().sum(3).amin(2) + 1
 
 
 class Novelty(Fitted):
@@ -192,7 +202,7 @@ class Novelty(Fitted):
         scores = whole * weight
         if usual.measures is not None and history is not None and history.windows < _SHORT_HISTORY:
             limit = max(_normal_limit(history.windows, *usual.measures.shape[1:]), np.quantile(parts.max(1), 0.8))
-            part_weights = np.full(parts.shape[1], trust_in_parts / limit)
+            part_weights = np.full(parts.shape[1], trust_in_parts / (_MARGIN_OF_SHORT_HISTORY * limit))
         elif usual.measures is not None:
             # No part is held to a tighter standard than the middle one.
             sizes = np.quantile(parts, 0.9, 0)
@@ -206,14 +216,14 @@ class Novelty(Fitted):
         fitted.keep(weight=weight / unit, thresholds=thresholds / unit)
         if part_weights is not None:
             fitted.keep(part_weights=part_weights / unit)
-        if history is not None:  # the embedding wanders with its parts
-            fitted.widen(float(1 + history.shortness * history.wander.mean()) ** 0.5)
+        if history is not None:  # the embedding has seen as little of what is normal, and wanders with its parts
+            fitted.widen(float((1 + history.shortness) * (1 + history.shortness * history.wander.mean()) ** 0.5))
         return fitted
 
     @classmethod
     def _unscaled(cls, usual: Usual, history: History | None) -> Self:
         fitted = cls()
-        fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes)
+        fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes, usual.widths)
         if usual.measures is not None:
             fitted.parts = PartDistance.of(usual.measures, history)
         return fitted
@@ -235,12 +245,12 @@ class Novelty(Fitted):
 
 
 def _normal_limit(samples: float, parts: int, measures: int) -> float:
-    """The distance that some part of a new sample passes 5% of the time, if all were normally distributed."""
+    """The `PartDistance` that some part of a new sample passes 5% of the time, if all were normally distributed."""
     from scipy.special import fdtri
 
     samples = max(samples, 8)
     ratio = fdtri(measures, samples - 1, 1 - USUAL_FALSE_ALARMS / parts)
-    return math.sqrt(1 + measures * ratio * (1 + 1 / samples))
+    return float(1 + measures * ratio * (1 + 1 / samples))
 
 
 def threshold(scores: np.ndarray, rate: float) -> float:
