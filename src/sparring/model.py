@@ -132,7 +132,7 @@ class Model(Saved):
 
     def with_task(self, task: Task, width: int = 0, **changes: Any) -> "Model":
         """A model that shares this one's encoder, head and views, with the task's new layer on `width` features."""
-        new = {"task": task.kind, "classes": task.names, "facts": task.facts, "readout_width": width}
+        new: dict[str, Any] = {"task": task.kind, "classes": task.names, "facts": task.facts, "readout_width": width}
         model = Model(self.spec, replace(self.architecture, **new | changes), self.encoder)
         model.head, model.views, model.info = self.head, self.views, dict(self.info)
         model.info.pop("probe", None)  # the scores of another head

@@ -73,9 +73,10 @@ class Features:
 @torch.no_grad()
 def answers_from(model: Model, windows: Usual) -> Columns:
     """A row for each item. `model` has its head and novelty on the CPU."""
-    parts = (
-        windows.only(np.s_[start : start + _ROWS_AT_ONCE]) for start in range(0, len(windows.items), _ROWS_AT_ONCE)
-    )
-    found = [model.answers_from(*(each if each is None else torch.tensor(each) for each in part[:2])) for part in parts]
+    found = []
+    for start in range(0, len(windows.items), _ROWS_AT_ONCE):
+        part = windows.only(slice(start, start + _ROWS_AT_ONCE))
+        measures = None if part.measures is None else torch.tensor(part.measures)
+        found.append(model.answers_from(torch.tensor(part.embeddings), measures))
     arrays = {name: torch.cat([part[name] for part in found]).numpy() for name in found[0]}
     return decoder_for(model.decoding()).pooled(arrays, windows.items)

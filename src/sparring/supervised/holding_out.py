@@ -3,7 +3,6 @@
 About a fifth of the groups wait until the run is nearly over. The network is judged on them, and then learns them too.
 """
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ from sparring.model import Model
 from sparring.runtime.decoding import USUAL_FALSE_ALARMS
 from sparring.supervised.digests import digests_of
 from sparring.supervised.features import Features, answers_from
-from sparring.supervised.fitting import MOST_CALIBRATED, learn_usual
+from sparring.supervised.fitting import MOST_CALIBRATED, learn_usual, with_head
 from sparring.supervised.scoring import mean_interval
 from sparring.supervised.splits import Layout, Split
-from sparring.tasks.novelty import Novelty, threshold
+from sparring.tasks.novelty import threshold
 from sparring.training.batches import Batches
 from sparring.training.method import Batch
 
@@ -84,9 +83,9 @@ class HoldOut(Batches):
 
     def _with_novelty(self, items: np.ndarray, device: torch.device) -> Model:
         """A stand-in for the model, whose head and novelty are on the CPU."""
-        task, items, stand_in = self.model.task, self._drawn(items), copy.copy(self.model)
-        stand_in._modules = {**self.model._modules, "novelty": Novelty()}
-        stand_in.classifier = copy.deepcopy(self.model.classifier).cpu()
+        task, items, head = self.model.task, self._drawn(items), self.model.classifier
+        assert head is not None
+        stand_in = with_head(self.model, task, head.weight.data, head.bias.data)
         windows = Features(self.model, self.samples, items, device).windows(items)
         learn_usual(stand_in, windows, self.layout, task.kinds(task.wanted(self.targets)), self.seed)
         return stand_in

@@ -52,7 +52,8 @@ def probe(
     fitted on all of `data`'s labels. A list of models is ranked on one split, and the best is kept.
     `options` are the fields of `ProbeOptions`.
     """
-    chosen, sources = ProbeOptions(**options), list(model) if isinstance(model, list | tuple) else [model]
+    chosen = ProbeOptions(**options)
+    sources: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
     if not sources:
         raise SparringError("Give at least one model, and then the data.")
     if test is None:
@@ -113,7 +114,12 @@ def _opened(
 def _figures(model: Model, entrant: Entrant, outputs: list[np.ndarray]) -> Figures:
     trial, task = entrant.trial, entrant.task
     if not trial.splits:
-        nothing = {task.score_name: None, "labels_used": len(trial.fitted), "samples_scored": 0, "controls": {}}
+        nothing: Figures = {
+            task.score_name: None,
+            "labels_used": len(trial.fitted),
+            "samples_scored": 0,
+            "controls": {},
+        }
         return {"task": task.kind, **nothing, "scored_on": "nothing"}
     figures = figures_of(task, np.concatenate(outputs), entrant.columns(outputs), trial.scored_data, trial.scored)
     figures |= {"labels_used": _labels_used(trial), "samples_scored": len(trial.scored), "scored_on": trial.scored_on}

@@ -31,8 +31,8 @@ def timeline(model: Model, samples: Samples, device: str) -> list[Section]:
     found, _ = find_events(ModelNetwork(model, choose_device(device)), shown, PredictOptions(events=True))
     labelled, plots = samples.spans().rename(columns={"label": "class"}), []
     for file, own in windows.iloc[rows].groupby("file", sort=False):
-        tracks = [table[table["file"] == file] for table in (found, labelled)]
-        plots.append(drawn(short(file), partial(_draw, *tracks, own["start"].min(), own["end"].max()), 2.4))
+        said, known = (table[table["file"] == file] for table in (found, labelled))
+        plots.append(drawn(short(file), partial(_draw, said, known, own["start"].min(), own["end"].max()), 2.4))
     text = "Coloured bars are the events that the model finds" + ", and grey bars the labelled ones" * (
         len(labelled) > 0
     )

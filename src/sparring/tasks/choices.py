@@ -34,7 +34,7 @@ class Choices(Task):
 
     def fit(self, features: np.ndarray, targets: np.ndarray, parts: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         problem, wanted = LinearProblem.of(features), self.wanted(targets)
-        present = wanted.any(0)
+        present = wanted.max(0) > 0
         wanted = wanted[:, present]
         problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
         fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], problem.usual_penalty, _CURVATURE)

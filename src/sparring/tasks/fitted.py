@@ -21,7 +21,7 @@ class Fitted(nn.Module):
         for name, values in arrays.items():
             setattr(self, name, torch.tensor(np.asarray(values), dtype=torch.float32).contiguous())
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         for name in self.stored:
             setattr(self, name, torch.empty_like(state[prefix + name]) if prefix + name in state else None)
         super()._load_from_state_dict(state, prefix, *rest)

@@ -144,7 +144,7 @@ class Number(Task):
                 "coverage": percent(((low <= truth) & (truth <= high)).mean()) if bounded else None,
                 "interval_width": _rounded((high - low).mean()) if bounded else None,
             }
-        coverages = [own["coverage"] for own in each.values()]
+        coverages: list[Any] = [own["coverage"] for own in each.values()]
         return {"coverage": None if None in coverages else round(float(np.mean(coverages)), 2), "per_quantity": each}
 
     @staticmethod
