@@ -48,8 +48,6 @@ class Generations:
     pretraining_steps: int = 0
     clip: float | None = None
     log_every: int = 100
-    faster: dict[str, float] = field(default_factory=dict)
-    """For some of the agents by name, what their learning rates are multiplied by."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Generations":
@@ -77,11 +75,7 @@ class IteratedLearning(Method):
 
     def optimisers(self) -> dict[str, Optimizer]:
         def adam(network: nn.Module, rate: float) -> Optimizer:
-            groups: dict[float, list[Tensor]] = {}
-            for name, parameter in network.named_parameters():
-                if parameter.requires_grad:
-                    groups.setdefault(rate * self.plan.faster.get(name.partition(".")[0], 1), []).append(parameter)
-            return torch.optim.Adam([{"params": group, "lr": own} for own, group in groups.items()], fused=True)
+            return torch.optim.Adam([p for p in network.parameters() if p.requires_grad], rate, fused=True)
 
         plan = self.plan
         found = plan.pretraining.build(self.agents.parameters()) if plan.pretraining else {}

@@ -40,10 +40,7 @@ _LEWIS = Generations(
     PRETRAINING_STEPS,
     log_every=600,
 )
-# The sender's gradient is biased, and at a rate that teaches the receiver anything it wrecks the language at once.
-_TRANSLATION = Generations(
-    "sil", 150, 25, 5e-5, 1.0, 1e-4, Optimisation("muon", 0.02, 0.02), clip=1.0, log_every=400, faster={"receiver": 20}
-)
+_TRANSLATION = Generations("sil", 150, 25, 5e-5, 1.0, 1e-4, Optimisation("muon", 0.02, 0.02), clip=1.0, log_every=400)
 _LEWIS_STEPS, _LEWIS_BATCH = 90_050, 50
 _GENERATIONS, _TRANSLATION_STEPS, _TRANSLATION_BATCH = 10, 5000, 48
 _VOCABULARY, _MOST_TOKENS = 2000, 48
