@@ -23,9 +23,10 @@ def identity_columns(table: pd.DataFrame) -> pd.DataFrame:
 def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     """Write the parts, one after another, as CSV or Parquet."""
     import pyarrow.csv
-    import pyarrow.parquet
 
     as_csv = path.suffix.lower() == ".csv"
+    if not as_csv:
+        import pyarrow.parquet  # with its clients for cloud storage, 10 MB
     tables = (pyarrow.Table.from_pandas(escaped(part) if as_csv else part, preserve_index=False) for part in parts)
     first = next(tables)
     opened = pyarrow.csv.CSVWriter if as_csv else partial(pyarrow.parquet.ParquetWriter, use_dictionary=False)

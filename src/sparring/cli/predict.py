@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,6 +34,7 @@ def predict(
     Args:
         out: A .csv or .parquet file for the answers. Without it, they are printed.
     """
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool starts at 13 MB
     if str(data) == "-":
         return _following_input(model, out, options), _CsvLines()
     table = sparring.predict(model, data, out, **vars(options))

@@ -1,8 +1,10 @@
 """Keeping text as text when a spreadsheet opens a CSV file."""
 
 import re
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Leading apostrophes count too, so that `unescape` undoes exactly what `escape` did.
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
@@ -13,7 +15,7 @@ def unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def escaped(frame: pd.DataFrame) -> pd.DataFrame:
+def escaped(frame: "pd.DataFrame") -> "pd.DataFrame":
     """Text that looks like a formula gets a leading apostrophe."""
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):

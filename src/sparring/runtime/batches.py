@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sparring.data import Samples
 
 # onnxruntime is no faster on larger batches, and keeps the memory that they took.
-_VALUES_IN_A_BATCH, _TEXTS_IN_A_BATCH = 2**14, 64
+_VALUES_IN_A_BATCH, _TEXTS_IN_A_BATCH = 2**13, 64
 
 
 def batches_of(samples: "Samples", rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

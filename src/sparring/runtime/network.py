@@ -70,7 +70,9 @@ class OnnxNetwork:
         self._names: list[str] = facts["outputs"]
         self._outputs = [PREFIX + name for name in self._names]
         _keep_network(model.graphs[0], self._outputs)
-        self.session = open_session(model.SerializeToString(), threads)
+        content = model.SerializeToString()
+        del model  # so that the session can use its memory
+        self.session = open_session(content, threads)
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], threads: int | None = None) -> "OnnxNetwork":

@@ -1,16 +1,15 @@
 """Answers for rows or raw sound that arrive on a pipe."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from io import BufferedIOBase
 
 import numpy as np
 
 from sparring.errors import SparringError
-from sparring.reading import reading_of
 from sparring.runtime.network import Network
 from sparring.runtime.options import PCM_TYPES, PredictOptions
 from sparring.runtime.stream import Answer, Stream
+from sparring.settings import Reading
 
 _BLOCK = 1 << 16
 _CONTAINERS = (b"RIFF", b"RF64", b"fLaC", b"OggS")
@@ -28,7 +27,7 @@ def answers_from(source: BufferedIOBase, network: Network, options: PredictOptio
         else:
             from sparring.data.sensors.piped import rows_from
 
-            for rows, seconds in rows_from(source, network.spec, reading_of(replace(options, background=None))):
+            for rows, seconds in rows_from(source, network.spec, Reading(**options.chosen() | {"background": None})):
                 yield from stream.push(rows, seconds)
     except KeyboardInterrupt:
         yield from stream.close()
