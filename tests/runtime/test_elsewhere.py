@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,3 +104,11 @@ def test_the_light_install(sensors, sounds, pictures, tmp_path, monkeypatch):
         assert pd.read_csv(out)["class"].tolist() == sparring.predict(case.model, case.data)["class"].tolist()
     assert not list(light.rglob("torch"))
     assert sum(path.lstat().st_size for path in light.rglob("*")) < 300e6
+
+
+def test_the_light_package_asks_for_the_same_versions():
+    full, light = (
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text("utf-8"))["project"] for folder in (".", "light")
+    )
+    assert light["version"] == full["version"]
+    assert set(light["dependencies"]) - set(full["dependencies"]) == {"onnxruntime>=1.25", "protobuf"}

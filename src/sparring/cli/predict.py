@@ -43,7 +43,7 @@ def predict(
             "rows": len(table),
             "answers": table.astype(object).where(table.notna(), None).to_dict("records"),
         }, _table
-    counts = table["class"].value_counts() if "class" in table else {}
+    counts = table["class"].value_counts().to_dict() if "class" in table else {}
     figures = {"out": out, "rows": len(table), "counts": {str(name): int(count) for name, count in counts.items()}}
     return figures | ({"events": len(table)} if options.events else {"unknown": int(table["unknown"].sum())}), _summary
 
@@ -68,7 +68,7 @@ class _CsvLines:
     def __call__(self, answer: Figures) -> str:
         from sparring.data.formulas import escape
 
-        rows, self._begun = [answer.values()] if self._begun else [answer.keys(), answer.values()], True
+        rows, self._begun = [list(answer)] * (not self._begun) + [list(answer.values())], True
         cells = ([escape(cell) if isinstance(cell, str) else _brief(cell) for cell in row] for row in rows)
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(cells)
         return text.getvalue().removesuffix("\n")

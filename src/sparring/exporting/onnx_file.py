@@ -34,7 +34,7 @@ _LEAST_AGREEMENT = {"agreement": 95.0, "unknown_agreement": 90.0}
 @torch.no_grad()
 def write_onnx(model: Model, path: Path, samples: Samples | None, int8: bool, standalone: bool) -> dict[str, Any]:
     """`model` is on the CPU and ours to change. Nothing is written unless the checks pass."""
-    model.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    model.to(memory_format=torch.contiguous_format)
     entrance = entrance_for(model.spec, model.modality.input_name, standalone)
     front_end, examples = _front_end(model, entrance)
     answers = Function(lambda owner, x: tuple(owner.answers(x).values()), model)  # type: ignore[operator]

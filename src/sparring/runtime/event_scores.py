@@ -1,6 +1,7 @@
 """How well found events agree with labelled ones. Both are tables of `file`, `start`, `end` and `class`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def score_events(
     truth = truth[~truth["file"].isin(set(left_out))]
     if truth.empty:
         return {}
-    options = PredictOptions(events=True, false_alarms=false_alarms, **samples.reading.chosen() | {"hop": None})
+    options = replace(PredictOptions(**samples.reading.chosen()), events=True, false_alarms=false_alarms, hop=None)
     found, background = find_events(network, read_for_events(network, samples.source, options), options)
     found, truth = found[found["file"].isin(truth["file"])], truth[~truth["class"].astype(str).isin(background)]
     scores = {"event_f1": round(event_f1(found, truth), 4), "second_f1": round(second_f1(found, truth), 4)}

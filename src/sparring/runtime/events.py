@@ -134,6 +134,14 @@ class _Run:
 class EventFinder:
     """For one recording. Each window speaks for the moments that are nearer its middle than another window's."""
 
+    _near: deque[_Window]
+    _total: Any
+    """Of the evidence of the windows that are near."""
+    _waiting: int
+    _decided: float | None
+    """The time up to which moments have their names."""
+    _runs: dict[int, _Run]
+
     def __init__(self, rules: EventRules) -> None:
         self._rules = rules
         self._restart()
@@ -158,11 +166,7 @@ class EventFinder:
         return events
 
     def _restart(self) -> None:
-        self._near: deque[_Window] = deque()
-        self._total: Any = 0.0
-        self._waiting = 0
-        self._decided: float | None = None
-        self._runs: dict[int, _Run] = {}
+        self._near, self._total, self._waiting, self._decided, self._runs = deque(), 0.0, 0, None, {}
 
     def _decide(self) -> list[Event]:
         """For the oldest window that is waiting."""

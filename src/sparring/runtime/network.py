@@ -28,7 +28,7 @@ INPUT = PREFIX + "input"
 RECORD, VERSION = "sparring", 1
 
 # The few fields of ONNX's schema that are needed; the `onnx` package is large. Others pass through unread.
-_SCHEMA = {
+_SCHEMA: dict[str, list[tuple[str, int, str | None]]] = {
     "Named": [("name", 1, None)],
     "Node": [("name", 3, None)],
     "Entry": [("key", 1, None), ("value", 2, None)],

@@ -67,8 +67,8 @@ def find_events(network: Network, samples: Samples, options: PredictOptions) -> 
     starts, ends = windows["start"].tolist(), windows["end"].tolist()
     apart = ["file", "group"] if "group" in identity_columns(windows) and _shares_files(windows) else ["file"]
     found = []
-    for key, rows in windows.groupby(apart, sort=False, dropna=False).indices.items():
-        finder, names = EventFinder(rules), dict(zip(apart, key if len(apart) > 1 else [key], strict=True))
+    for key, own in windows.reset_index(drop=True).groupby(apart, sort=False, dropna=False):
+        finder, names, rows = EventFinder(rules), dict(zip(apart, key, strict=True)), own.index.to_numpy()
         inputs = (each for _, batch in batches_of(samples, rows) for each in batch)
         events = []
         for row in rows.tolist():

@@ -56,7 +56,8 @@ class Predictor:
         return Stream(self.network, self._options(options))
 
     def _options(self, given: dict[str, Any]) -> PredictOptions:
-        return PredictOptions(**{"false_alarms": self._false_alarms} | given)
+        given.setdefault("false_alarms", self._false_alarms)
+        return PredictOptions(**given)
 
     def _from_series(self, sample: Any, rate: float | None) -> np.ndarray:
         spec, window = self.spec, np.asarray(sample, np.float32)

@@ -92,4 +92,4 @@ def _complete(windows: np.ndarray, spec: InputSpec) -> np.ndarray:
     inputs = front_end.front_end(windows, spec)
     if np.isfinite(inputs).all():
         return inputs
-    return np.where(np.isfinite(inputs), inputs, np.float32(spec.mean).reshape(-1, *[1] * (inputs.ndim - 2)))
+    return np.where(np.isfinite(inputs), inputs, np.array(spec.mean, np.float32).reshape(-1, *[1] * (inputs.ndim - 2)))
