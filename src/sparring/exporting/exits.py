@@ -42,7 +42,9 @@ def decoding(decoder: Decoder) -> onnx.GraphProto:
     inputs = ["float[] logits"] * isinstance(decoder, ClassDecoder) + ["float[] novelty"] * bool(decoder.threshold)
     graph = onnx.parser.parse_graph(f"decode ({', '.join(inputs)}) => ({', '.join(outputs)}) {{ {body} }}")
     names = [str(name).encode() for name in decoder.names]
-    graph.initializer.append(onnx.TensorProto(name="stored", data_type="STRING", dims=[count], string_data=names))
+    graph.initializer.append(
+        onnx.TensorProto(name="stored", data_type=onnx.TensorProto.STRING, dims=[count], string_data=names)
+    )
     return graph
 
 
