@@ -129,7 +129,7 @@ def skab(data: Path, work: Path, *, steps: int | None = None) -> None:
         table = sparring.predict(alarm, later / f"{index}.csv")
         centres = (table["start"] + table["end"]).to_numpy() / 2
         alarms.append(table["unknown"].to_numpy()[np.abs(seconds[:, None] - centres).argmin(1)])
-    for name, part in (("All runs", slice(None)), ("Tuned on", slice(0, None, 2)), ("Others", slice(1, None, 2))):
+    for name, part in (("All runs", slice(None)), ("Even runs", slice(0, None, 2)), ("Odd runs", slice(1, None, 2))):
         said, truth = np.concatenate(alarms[part]), np.concatenate([own for _, own in truths[part]])
         f1 = 2 * (said & truth).sum() / (said.sum() + truth.sum())
         print(f"{name}: F1 {f1:.3f} at {100 * said[~truth].mean():.1f}% false alarms")
