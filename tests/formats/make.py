@@ -4,6 +4,7 @@ Those of a released version are never written again.
 """
 
 import contextlib
+import json
 import shutil
 import signal
 import sys
@@ -40,7 +41,7 @@ def stopping(trainer):
 
 
 with patch.object(Trainer, "step", stopping), contextlib.suppress(KeyboardInterrupt):
-    sparring.pretrain(series, out / "run", steps=6, encoder="resnet18-w4", learning_rate=1e-4)
+    sparring.pretrain(series, out / "run", steps=6, encoder="resnet18-w2", learning_rate=1e-4)
 (out / "run" / ".lock").unlink(missing_ok=True)
 
 with tempfile.TemporaryDirectory() as bert:
@@ -50,19 +51,35 @@ with tempfile.TemporaryDirectory() as bert:
     config = transformers.BertConfig(vocab_size=len(words), **sizes)
     transformers.BertForSequenceClassification(config).save_pretrained(bert)
     student = sparring.distill(f"hf:{bert}", data=texts, student="bilstm-4-4", steps=3)
+    public = sparring.load(f"hf:{bert}")
 
-classifier = sparring.train({"x": series, "y": y}, steps=3)
+classifier, encoder = sparring.train({"x": series, "y": y}, steps=3), sparring.pretrain(series, steps=3)
+small = sparring.pretrain(series, steps=3, encoder="resnet18-w2")
+labels = {"tags": np.array(["a", "a;b"])[y], "number": series[:, 0, 0]}
 MODELS = {
     "sensors": (sparring.distill(classifier, data=series, steps=3), "series.npz"),
+    "probed": (sparring.probe(encoder, {"x": series, "y": y}).classifier, "series.npz"),
+    "anomaly": (sparring.probe(small, series, task="anomaly").classifier, "series.npz"),
+    **{
+        task: (sparring.probe(small, {"x": series, "y": own}, task=task).classifier, "series.npz")
+        for task, own in labels.items()
+    },
+    "pictures": (sparring.pretrain(out / "images.npz", steps=3), "images.npz"),
+    "public": (public, "lines.txt"),
     "images": (sparring.distill(sparring.train(out / "images.npz", steps=3), steps=3), "images.npz"),
-    "audio": (sparring.pretrain(out / "clips", steps=3, encoder="resnet18-w4"), "clips"),
+    "audio": (sparring.pretrain(out / "clips", steps=3), "clips"),
     "student": (student, "lines.txt"),
     "autoencoder": (sparring.text.autoencoder(texts, steps=3, width=4, vocabulary=20), "lines.txt"),
 }
 expected = {}
 for name, (model, data) in MODELS.items():
+    model.info = json.loads(json.dumps(model.info, default=str).replace(bert, "bert"))  # no path of this machine
     model.save(out / name)
     expected[name] = sparring.embed(model, out / data)[:4]
+    if model.knows_usual:
+        expected[f"{name} answers"] = (
+            sparring.predict(model, out / data).select_dtypes(["float32", "float64"]).to_numpy(float)
+        )
 sparring.text.gan(texts, steps=1, length=8, width=4).save(out / "gan")
 expected["run"] = sparring.embed(out / "run", series)[:4]
 with tempfile.TemporaryDirectory() as copy:

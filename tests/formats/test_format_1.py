@@ -1,4 +1,4 @@
-"""Models and runs as released versions wrote them. If a change breaks these, migrate; never write them again."""
+"""Models and runs of format 1. If a change breaks these, migrate; never write them again."""
 
 import shutil
 from pathlib import Path
