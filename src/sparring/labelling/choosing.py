@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sparring.analysis.neighbours import most_alike
-from sparring.analysis.space import Space, kernel
+from sparring.analysis.space import Space, kernel, unit_rows
 from sparring.analysis.timeline import Timeline
 from sparring.labelling.ridge import class_scores, margins
 from sparring.tasks.labels import UNLABELLED
@@ -19,7 +19,7 @@ from sparring.tasks.labels import UNLABELLED
 _POOL, _PICKS_FROM_A_POOL = 4000, 500
 _LEAST_DOUBT, _MOST_CLASSES = 0.02, 500
 _CROWDING_POWER = 0.25
-_PICKS_FOR_A_KNOT, _KNOT = 5, 3
+_PICKS_FOR_A_KNOT, _KNOT, _SMOOTHED_OVER = 5, 3, 4
 
 
 class Chooser:
@@ -47,6 +47,8 @@ class Chooser:
     ) -> list[int]:
         """It strikes what it picks from `free`."""
         points = self.space.directions[pool]
+        around = most_alike(points, points, min(_SMOOTHED_OVER, len(pool)))[1]
+        points = unit_rows(points + points[around].mean(1))  # which keeps less of what is one sample's own
         alike = kernel(points, points)
         weights = self._doubt(pool, classes) / np.array([(square := row * row) @ square + 1e-6 for row in alike])
         covered = np.zeros(len(pool), np.float32)
@@ -54,7 +56,7 @@ class Chooser:
             covered = np.exp(most_alike(points, self.space.directions[taken], 1)[0][:, 0] - 1)
         crowding = np.bincount(self.groups[taken], minlength=self.groups.max() + 1)
 
-        knots = most_alike(points, points, min(_KNOT, len(pool)))[1][:, 1:]
+        knots = around[:, 1:_KNOT]
         tightness = np.take_along_axis(alike, knots, 1)
 
         def loss(place: int) -> float:

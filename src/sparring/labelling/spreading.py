@@ -54,16 +54,16 @@ class Spreader:
         return rows, guessed
 
     def helps(self, known: np.ndarray, classes: np.ndarray) -> bool:
-        """Whether, over five folds of the labels, it puts more of the held-out ones right than wrong."""
-        folds, gain = np.argsort(classes, kind="stable").argsort() % _FOLDS, 0
+        """Whether, over five folds of the labels, it mends more held-out ones than it spoils, by a standard error."""
+        folds, gains = np.argsort(classes, kind="stable").argsort() % _FOLDS, np.zeros(len(classes))
         for fold in range(_FOLDS):
             held, fit = folds == fold, (known[folds != fold], classes[folds != fold])
             if len(np.unique(fit[1])) > 1:
                 rows, guessed = self.guesses(*fit)
                 for sign, count in ((1, len(rows)), (-1, 0)):
                     said = self._scores(*fit, rows[:count], guessed[:count], known[held]).argmax(1)
-                    gain += sign * int((said == classes[held]).sum())
-        return gain > 0
+                    gains[held] += sign * (said == classes[held])
+        return bool(gains.sum() > np.linalg.norm(gains))
 
     def _scores(
         self, known: np.ndarray, classes: np.ndarray, rows: np.ndarray, guessed: np.ndarray, queries: np.ndarray
