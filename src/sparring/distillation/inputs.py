@@ -1,6 +1,7 @@
 """What the student reads."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -42,7 +43,7 @@ def shared_spec(teacher: Model | None, data: Source | None, options: DistillOpti
     zeros, ones, names = (0.0,) * shape[0], (1.0,) * shape[0], options.channels or ()
     if names and len(names) != shape[0]:
         raise SparringError(f"--channels names {len(names)}, but the teacher takes {shape[0]}.")
-    hop = options.hop and int(options.hop)
+    hop = int(options.hop) if options.hop else None
     return InputSpec("series", shape, zeros, ones, window=shape[1], hop=hop, rate=options.rate, channels=names)
 
 
@@ -85,7 +86,7 @@ def spec_beside(teacher: Model, data: Source, options: DistillOptions) -> InputS
     if theirs.kind == "text":
         return replace(theirs, shape=(min(options.max_tokens, theirs.shape[0]),))
     if theirs.kind == "audio" and theirs.fft is None:
-        windows = {} if theirs.stride is None else {"window": theirs.span, "hop": theirs.stride}
+        windows: dict[str, Any] = {} if theirs.stride is None else {"window": theirs.span, "hop": theirs.stride}
         return data.read(None, **windows).spec
     if not is_public(teacher):
         _require_its_own(theirs, options)

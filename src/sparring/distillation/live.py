@@ -43,16 +43,16 @@ def plan(
     has_data, model = sources.data is not None, opened.model
     if model and not model.task.predicts and (not has_data or options.loss == "logits"):
         raise SparringError("The teacher returns no logits: it is an encoder. Give --data to distil its features.")
-    if model and model.spec.kind == "audio" and model.spec.fft is None:
+    if model.spec if model else None.kind == "audio" and model.spec.fft is None:
         raise SparringError("A teacher that hears waveforms needs --data.")
     spec, start = shared_spec(model, sources.data, options), None
     if starts_trained(options):
         start = _trained_start(options, spec)
         spec = replace(spec, mean=start.spec.mean, std=start.spec.std)
-    source = sources.data if proxy is None else unlabelled(proxy, options, model and model.spec)
-    samples = source and source.read(spec)
+    source = sources.data if proxy is None else unlabelled(proxy, options, model.spec if model else None)
+    samples = source.read(spec) if source else None
     spec = samples.spec if samples and has_data else spec  # with how this data was read
-    test = sources.test and sources.test.read(spec, model.task if model else FEATURES)
+    test = sources.test.read(spec, model.task if model else FEATURES) if sources.test else None
     if options.label_column and not has_data:  # for the data that the student will be given
         spec = replace(spec, reading=replace(spec.reading, label_column=options.label_column))
     with seeded(CPU, options.seed):

@@ -59,7 +59,7 @@ def sources_of(
     if data is None or data is labelled:
         plain = None if labelled is None else Source(labelled, options)
     else:
-        plain = unlabelled(data, options, teacher and teacher.spec)
+        plain = unlabelled(data, options, teacher.spec if teacher else None)
     # A file of labels is for one folder: the same names may stand for other samples in another.
     for_test = (
         options if labelled is None or not options.labels else replace(_without_label_files(options), label_column=None)

@@ -50,9 +50,9 @@ def new_student(
     def complete(description: dict[str, Any], share: float = 1.0, encoder: Encoder | None = None) -> Model:
         rank = min(codes, max(round(codes * share), _FEWEST_CODES))
         if rank or not task.predicts:
-            sizes = {"width": rank} if task.predicts else {"width": width, "rank": rank or None}
+            sizes: dict[str, Any] = {"width": rank} if task.predicts else {"width": width, "rank": rank or None}
             description = {"family": "projected", "inner": description, **sizes}
-            encoder = encoder and Projected(encoder, **sizes)  # type: ignore[arg-type]
+            encoder = Projected(encoder, **sizes) if encoder else None
         model = Model(spec, Architecture(description), encoder)
         return model.with_task(task, model.encoder.embedding_width) if task.predicts else model
 

@@ -71,7 +71,7 @@ def adapt(data: Data, out: Location | None, options: PretrainOptions, started: f
         }
         job = _job(model, samples, own, own_samples, config, options.seed, device)
         model.seen.inherit(public.seen)
-        record_start(model, public, folder and folder.path)
+        record_start(model, public, folder.path if folder else None)
         model.info |= {"method": "adaptation", "samples": len(rows), "embedding_width": model.output_width}
         left = 60 * (options.minutes or 0) - (time.monotonic() - started)
         if own is None and 2 * job.default_steps * VIEWS_IN_A_STEP * each < left:
@@ -145,7 +145,7 @@ def _adapted(public: Model, own: Model | None, remembered: int) -> Model:
     }
     settings: dict[str, Any] = {"beside": beside, "remembered": remembered}
     parts = {"public": public.architecture.encoder, "own": own and own.architecture.encoder}
-    encoder = Adapted(public.encoder, own and own.encoder, **settings)
+    encoder = Adapted(public.encoder, own.encoder if own else None, **settings)
     return Model(public.spec, Architecture({"family": "adapted", **parts, "settings": settings}), encoder)
 
 

@@ -111,7 +111,7 @@ def start_projection(student: Model, samples: Samples, pool: Pool, device: torch
     items = items[:: -(-len(items) // _SAMPLES_TO_START_FROM)]
     with evaluating(student, device):
         found = outputs_of(lambda x: encoder.inner.embed(student.standardise(x)), samples, device, items, True)
-    _fit(encoder.projection, torch.tensor(found), pool.codes[np.isin(owners, items)], _RIDGE)
+    _fit(encoder.projection, torch.tensor(found), pool.codes[torch.from_numpy(np.isin(owners, items))], _RIDGE)
 
 
 def start_head(student: Model, pool: Pool) -> None:

@@ -149,7 +149,8 @@ def _job(
     settings, losses = StudentSettings.from_json(config["recipe"]), config["kept"]["losses"]
     names = [name for name in ("data", "labelled") if f"{name}.rows" in kept]
     pools = [(own[name], Pool(*(kept[f"{name}.{part}"] for part in Pool._fields))) for name in names]
-    figures = TeacherFigures(*config["kept"]["teacher"], kept["test.asked"].numpy(), kept["test.outputs"].numpy())
+    parameters, each = config["kept"]["teacher"]
+    figures = TeacherFigures(parameters, each, kept["test.asked"].numpy(), kept["test.outputs"].numpy())
     followed, limit, scored = teacher or nn.Identity(), config["max_kilobytes"], losses != ["labels"]
     closing = Closing(student, followed, lambda: figures, own["data"], own.get("test"), device, limit, scored)
     closing.kept = (kept["data.rows"].numpy(), kept["data.outputs"]) if "data.rows" in kept else None

@@ -18,10 +18,11 @@ class TextTeacher(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
         assert isinstance(model.encoder, HubText)
-        self.network: Any = model.encoder.network
+        network: Any = model.encoder.network
+        self.network = network
         self.pooling, self.task, self.pad = model.encoder.pooling, model.task, model.spec.pad
         self.head: nn.Module = model.classifier or nn.Identity()
-        self.width: int = self.network.config.hidden_size
+        self.width: int = network.config.hidden_size
         if model.architecture.readout != "output":
             self.network = self.network.base_model
         else:

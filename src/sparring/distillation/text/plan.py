@@ -57,11 +57,11 @@ def plan(
     assert model is not None and sources.data is not None
     options.refuse("start", "input_shape", unless="a teacher of images, audio or sensors")
     network, spec = TextTeacher(model), spec_beside(model, sources.data, options)
-    data, labelled = sources.data.read(spec), sources.labelled and sources.labelled.read(spec)
+    data, labelled = sources.data.read(spec), sources.labelled.read(spec) if sources.labelled else None
     with seeded(torch.device("cpu"), options.seed):
         new_head = labelled is not None and take_labels(network, labelled, device)
         student = new_student(options, spec, model, network.task, model.output_width)
-    test = sources.test and sources.test.read(spec, student.task)
+    test = sources.test.read(spec, student.task) if sources.test else None
     names = tuple(loss_names(options, student.task, labelled is not None))
     if test and student.task.predicts and test.table()["label"].notna().any():
         student.task.targets(test, required=True)  # refused now, not after the fine-tuning
