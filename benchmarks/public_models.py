@@ -23,7 +23,7 @@ from sparring.extras import need
 MOBILENET, DINO, WHISPER = "timm:mobilenetv3_small_100", "hf:facebook/dinov2-small", "hf:openai/whisper-tiny"
 MODELS = {"eurosat": MOBILENET, "flowers": DINO, "speech": WHISPER, "esc10": WHISPER}
 STUDENTS: dict[str, dict[str, Any]] = {
-    "flowers": {"student": MOBILENET, "max_kilobytes": 10_000},
+    "flowers": {"student": MOBILENET, "size": 160, "max_kilobytes": 10_000},
     "speech": {"max_kilobytes": 3000},
 }
 

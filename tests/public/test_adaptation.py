@@ -51,7 +51,7 @@ def test_the_public_weights_stay_and_a_run_resumes(request, name, data, stops_an
     assert list(adapted.encoder.parts) == ["public", "neighbours"]
     torch.testing.assert_close(adapted.encoder.public.state_dict(), frozen.encoder.state_dict())
     np.testing.assert_allclose(sparring.embed(start_of(adapted), data), sparring.embed(frozen, data), atol=1e-4)
-    assert adapted.encoder.quieting.nuisances.any() and adapted.encoder.neighbours.places.any()
+    assert adapted.encoder.quieting.nuisances.any() == (name == "whisper") and adapted.encoder.neighbours.places.any()
 
 
 def test_small_pictures_get_an_encoder_of_our_own(tiny_timm, stripes, stops_and_resumes, tmp_path):

@@ -43,7 +43,7 @@ def plan(
     has_data, model = sources.data is not None, opened.model
     if model and not model.task.predicts and (not has_data or options.loss == "logits"):
         raise SparringError("The teacher returns no logits: it is an encoder. Give --data to distil its features.")
-    if model.spec if model else None.kind == "audio" and model.spec.fft is None:
+    if model and model.spec.kind == "audio" and model.spec.fft is None:
         raise SparringError("A teacher that hears waveforms needs --data.")
     spec, start = shared_spec(model, sources.data, options), None
     if starts_trained(options):

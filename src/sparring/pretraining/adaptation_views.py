@@ -6,11 +6,10 @@ from torch.nn import functional as F
 
 from sparring.backbones.public.audio import clip_lengths
 from sparring.data import InputSpec
-from sparring.data.text.tokens import marks_of
 from sparring.views.draws import normal, sometimes, uniform
 from sparring.views.generic import Crop
 
-_COLOURED_BANDS, _DROPPED_TOKENS = 8, 0.15
+_COLOURED_BANDS = 8
 
 
 class OtherRecording(nn.Module):
@@ -45,19 +44,9 @@ class OtherRecording(nn.Module):
         return torch.fft.irfft(spectrum * 10 ** (gains / 20), waves.shape[1])
 
 
-class FewerTokens(nn.Module):
-    def __init__(self, spec: InputSpec) -> None:
-        super().__init__()
-        self.pad, self.marks = spec.pad, [token for side in marks_of(spec) for token in side]
-
-    def forward(self, x: Tensor) -> Tensor:
-        dropped = (torch.rand(x.shape, device=x.device) < _DROPPED_TOKENS) & ~torch.isin(x, x.new_tensor(self.marks))
-        return x.masked_fill(dropped, self.pad).gather(1, dropped.byte().argsort(dim=1, stable=True))
-
-
-def view_for(spec: InputSpec) -> nn.Module:
+def view_for(spec: InputSpec) -> nn.Module | None:
     if spec.kind == "text":
-        return FewerTokens(spec)
+        return None  # any one word may be what a label is about
     if spec.kind == "audio":
         return OtherRecording() if spec.fft is None else Crop((0.6, 1.0), time_only=True)
     return Crop((0.6, 1.0), flip=0.5)

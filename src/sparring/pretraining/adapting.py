@@ -67,14 +67,17 @@ class Adapting(Method):
         for part in np.array_split(slots, -(-len(slots) // batch_size_for(self.samples))):
             yield self.model.standardise(torch.from_numpy(self.samples.batch(self.rows[part])).to(self.viewed.device))
 
+    @torch.no_grad()
+    def _view(self, turns: np.ndarray) -> None:
+        if self.view is not None:
+            slots = self._order[turns % len(self._order)]
+            seen = torch.cat([self.encoder.public.eval().embed(self.view(x)) for x in self._inputs(slots)])
+            self.changes[turns % len(self.changes)] = seen - self.plain[slots].to(seen)
+
     def updates(self, batch: Batch) -> Iterator[Update]:
         viewed = int(self.viewed)
         if not self.own or (viewed < len(self.changes) and (batch.fraction < _LAST_VIEWING or not viewed)):
-            turns = viewed + np.arange(VIEWS_IN_A_STEP)
-            slots = self._order[turns % len(self._order)]
-            with torch.no_grad():
-                seen = torch.cat([self.encoder.public.eval().embed(self.view(x)) for x in self._inputs(slots)])
-            self.changes[turns % len(self.changes)] = seen - self.plain[slots].to(seen)
+            self._view(viewed + np.arange(VIEWS_IN_A_STEP))
             self.viewed += VIEWS_IN_A_STEP
         if self.own:
             yield from self.own.updates(batch)
