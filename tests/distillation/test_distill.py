@@ -88,7 +88,7 @@ def test_a_costly_teacher_sees_each_sample_once(teacher, waves_file, stops_and_r
 
 def test_an_encoder_shrinks_into_its_teachers_space(waves, tmp_path):
     encoder = sparring.pretrain(waves, steps=5)
-    student = sparring.distill(encoder, tmp_path / "run", data=waves, test=waves, steps=80, student="wrn-10-1")
+    student = sparring.distill(encoder, tmp_path / "run", data=waves, test=waves, steps=200, student="wrn-10-1")
     assert sparring.embed(tmp_path / "run", waves).shape == sparring.embed(encoder, waves).shape
     assert not student.classes and student.info["test"]["agreement"] > 60
 
