@@ -99,9 +99,9 @@ class Session:
         }
 
     def alike(self, row: int) -> list[Json]:
-        """The sample, and then the unlabelled ones most like it."""
+        """The sample, and then those most like it that are neither labelled nor skipped."""
         with self.lock:
-            barred = self._agenda.touched | self.chooser.timeline.touched_by(np.array([row]))
+            barred = self._agenda.touched | self._agenda.skipped | self.chooser.timeline.touched_by(np.array([row]))
             rows = self.chooser.timeline.apart(np.argsort(-(self._units @ self._units[row])), _ALIKE, barred)
             return [self.sample(each) for each in (row, *rows.tolist())]
 
