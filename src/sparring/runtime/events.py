@@ -20,7 +20,7 @@ Event = dict[str, Any]
 HOPS_IN_A_WINDOW = 8
 BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
 _SECOND_SOUND = 0.35
-"""The probability from which a sound counts beside a likelier one."""
+"""The probability from which a sound counts, as a tag or beside a likelier class."""
 _STRANGE_SOUNDS = 0.001
 _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
@@ -59,7 +59,8 @@ class EventRules:
         states = spec.kind == "series" and decoder.task == "classes" and not self.background.any()
         unlearned = 2 * window if states else 0.0
         short, self.usual = np.array([durations.get(str(name), (unlearned, np.inf)) for name in self.names]).T
-        self.shortest = np.minimum(short, _MOST_SMOOTHED_WINDOWS * window)
+        # A sound may pause, or be masked by another, and then only a part of it is found.
+        self.shortest = np.minimum(short / 2 if self.is_sound else short, _MOST_SMOOTHED_WINDOWS * window)
         if options.shortest is not None:
             self.shortest = np.full(len(self.names), options.shortest)
         smoothed = max(self.shortest[~self.background].min(initial=_MOST_SMOOTHED_WINDOWS * window), window) / 2
@@ -80,7 +81,8 @@ class EventRules:
         if evidence[-1] > 0.5:
             return shown
         if self._decoder.task != "classes":
-            return (probabilities > 0.5) & ~self.background
+            least = _SECOND_SOUND if self.is_sound and self._decoder.task == "tags" else 0.5
+            return (probabilities > least) & ~self.background
         shown[probabilities.argmax()] = True
         if self.is_sound:
             shown |= probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2
