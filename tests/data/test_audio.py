@@ -195,6 +195,14 @@ def test_an_mp3_that_states_no_length_is_read_whole(tmp_path, rng):
     assert load(path).table()["end"][0] == pytest.approx(6, abs=0.15)
 
 
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = tmp_path / "a.m4a"
+    with av.open(str(encoded(tmp_path / "plain.m4a", tone(0.5, 16000), 16000, "aac"))) as plain:
+        software = plain.metadata["encoder"].encode()
+    path.write_bytes((tmp_path / "plain.m4a").read_bytes().replace(software, b"\xe9" * len(software)))
+    np.testing.assert_array_equal(load(path).batch(ALL), load(tmp_path / "plain.m4a").batch(ALL))
+
+
 def test_m4a_sounds_like_wav(tmp_path, reference):
     samples = load(encoded(tmp_path / "memo.m4a", tone(0.5, 16000), 16000, "aac"), spec=reference.spec)
     np.testing.assert_allclose(samples.batch(ALL)[0, 0, 13, 2:-2], reference.batch(ALL)[0, 0, 13, 2:-2], atol=1)
@@ -226,5 +234,7 @@ def test_reading_sound_needs_no_torch_and_ends_cleanly_after_a_mistake(tmp_path)
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "mp3"), ("a.m4a", "aac")])
 def test_a_late_part_of_a_lossy_file_is_the_right_one(tmp_path, name, codec):
     sweep = np.sin(np.linspace(0, 100, 80_000) ** 2) / 2
-    part, _ = decoding.part_of(str(encoded(tmp_path / name, sweep, 16000, codec)), 4, 4.5)
-    assert np.abs(part[:, 0] - sweep[64_000:72_000]).mean() < 0.03
+    path = str(encoded(tmp_path / name, sweep, 16000, codec))
+    (part, _), (whole, _) = decoding.part_of(path, 4, 4.5), decoding.part_of(path, 0, 5)
+    assert part.std() > 0.3
+    np.testing.assert_allclose(part, whole[64_000:72_000], atol=0.01)

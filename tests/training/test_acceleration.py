@@ -99,7 +99,7 @@ def test_the_compiled_networks_are_whole_graphs_and_leave_no_trace(waves, monkey
 
     monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend=backend, fullgraph=True))
     compiled, plain = (sparring.pretrain(waves, steps=3, viewmaker="network", compile=mode) for mode in ("on", "off"))
-    assert len(graphs) == 2
+    assert len(graphs) == 4  # two networks, on short and on long crops
     assert compiled.state_dict().keys() == plain.state_dict().keys()
     np.testing.assert_allclose(sparring.embed(compiled, waves), sparring.embed(plain, waves), atol=0.02)
-    assert len(graphs) == 2
+    assert len(graphs) == 4

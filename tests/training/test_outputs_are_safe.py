@@ -148,7 +148,7 @@ def test_outputs_carry_the_group(waves):
 
 
 def test_escape_codes_never_reach_the_terminal(waves, tmp_path, capsys):
-    np.savez(tmp_path / "a.npz", x=waves["x"], y=np.array(["\x1b]0;title\x07", "\x9b2J"])[waves["y"]])
+    np.savez(tmp_path / "a.npz", x=waves["x"], y=np.array(["title\x1b]0;new\x07", "\x9b2J"])[waves["y"]])
     main(["check", str(tmp_path / "a.npz")])
     with pytest.raises(SystemExit):
         main(["check", "\x1b[2Jmissing"])

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -81,8 +82,8 @@ class Trainer:
         saved_at, stopping, warned, detail = time.monotonic(), False, False, ""
         self.method.train()
         clock.begin()
-        accelerated = self.acceleration.applied(self.method.accelerated(), self.device)
-        with stop_requests() as stop, progress(title, first) as show, torch.enable_grad(), accelerated:
+        with stop_requests() as stop, progress(title, first) as show, torch.enable_grad(), ExitStack() as steps:
+            steps.enter_context(self.acceleration.applied(self.method.accelerated(), self.device))
             while clock.fraction < 1 and not stopping:
                 loss = self.step()
                 clock.fraction, stopping = distributed.furthest(clock.fraction, stop.is_set())
@@ -97,6 +98,7 @@ class Trainer:
                 if time.monotonic() - saved_at > CHECKPOINT_EVERY_SECONDS:
                     self._save_if_finite(save)
                     saved_at = time.monotonic()
+            steps.close()  # what follows has other shapes, which would be compiled anew
             self.method.conclude()
             self._save_if_finite(save)
         self.method.eval()

@@ -107,7 +107,7 @@ def _with_ffmpeg(stream: IO[bytes], stack: ExitStack) -> Sound:
     stream.seek(0)
     try:
         options = {"format_whitelist": CONTAINERS}
-        container = stack.enter_context(av.open(stream, "r", container_options=options, metadata_errors="ignore"))
+        container = stack.enter_context(av.open(stream, "r", container_options=options))
     except (av.FFmpegError, OSError):
         raise SparringError("its content is not WAV, FLAC, OGG, MP3, M4A or other sound that can be read") from None
     frames = _decoded(av, container)
