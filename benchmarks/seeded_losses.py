@@ -28,6 +28,16 @@ def tiny_bert(folder: Path, texts: list[str]) -> str:
     return f"hf:{folder}"
 
 
+def tiny_whisper(folder: Path) -> str:
+    sizes = {f"{side}_{part}": 2 for side in ("encoder", "decoder") for part in ("layers", "attention_heads")}
+    tokens = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "decoder_start")}
+    torch.manual_seed(0)
+    config = transformers.WhisperConfig(vocab_size=8, d_model=16, max_source_positions=50, **sizes, **tokens)
+    transformers.WhisperModel(config).save_pretrained(folder)
+    transformers.WhisperFeatureExtractor(chunk_length=1).save_pretrained(folder)
+    return f"hf:{folder}"
+
+
 def models(folder: Path) -> Iterator[tuple[str, Any]]:
     rng, y = np.random.default_rng(0), np.arange(24) % 2
     series = np.sin(np.arange(32) * (0.4 + y[:, None, None]) + rng.uniform(0, 6, (24, 2, 1))).astype(np.float32)
@@ -49,10 +59,15 @@ def models(folder: Path) -> Iterator[tuple[str, Any]]:
         yield f"train {kind}", teacher
         yield f"transfer {kind}", sparring.distill(teacher, data=x, steps=STEPS)
         yield f"features {kind}", sparring.distill(teacher, data=x, steps=STEPS, loss="features")
+        yield f"labelled {kind}", sparring.distill(teacher, data=x, labelled={"x": x, "y": y}, steps=STEPS)
         yield f"degan {kind}", sparring.distill(teacher, proxy=x, steps=STEPS, batch_size=8)
         for method in ("inversion", "impressions", "belief", "uniform", "gaussian"):
             yield f"{method} {kind}", sparring.distill(teacher, method=method, steps=STEPS, batch_size=8)
-    yield "text student", sparring.distill(tiny_bert(folder / "bert", texts), data=texts, student="bilstm-4-4", steps=9)
+    bert, whisper = tiny_bert(folder / "bert", texts), tiny_whisper(folder / "whisper")
+    yield "adapt audio", sparring.pretrain(clips, init=whisper, steps=STEPS)
+    yield "audio student", sparring.distill(whisper, data=clips, steps=STEPS)
+    yield "text student", sparring.distill(bert, data=texts, student="bilstm-4-4", steps=9)
+    yield "adapted text student", sparring.distill(sparring.pretrain(texts, init=bert), data=texts, steps=STEPS)
     yield "autoencoder", sparring.text.autoencoder(texts, steps=STEPS, width=8, vocabulary=20)
     yield "text gan", sparring.text.gan(texts, steps=STEPS, length=8, width=4)
     yield "lewis", sparring.text.lewis(steps=STEPS)
