@@ -10,8 +10,8 @@ import sparring
 from sparring import SparringError
 from sparring.backbones.bilstm import BiLSTM
 from sparring.distillation.text.derived_tokens import DerivedTokens
+from sparring.distillation.text.method import TextTransfer
 from sparring.distillation.text.token_states import TokenStates
-from sparring.distillation.text.transfer import TextTransfer
 from sparring.training import loop
 
 SMALL = {"student": "bilstm-16-16", "batch_size": 32}
@@ -29,7 +29,7 @@ def test_the_encoder_is_a_packed_bilstm_with_a_masked_maximum():
 @pytest.mark.parametrize("options", [{}, {"loss": "hard"}, {"loss": "logits"}, {"schedule": "stages"}])
 def test_a_few_labels_reach_the_student_through_the_teacher(tiny_bert, reviews, options, monkeypatch):
     monkeypatch.setattr(
-        "sparring.distillation.text.transfer._WEIGHTS", {"features": 1, "logits": 1, "hard": 1, "labels": 0}
+        "sparring.distillation.text.method._WEIGHTS", {"features": 1, "logits": 1, "hard": 1, "labels": 0}
     )
     few = {name: values[:64] for name, values in reviews.items()}
     student = sparring.distill(

@@ -11,7 +11,7 @@ import sparring
 from sparring import SparringError, text
 from sparring.text.denoising.method import with_deletions
 from sparring.text.scores import RealText, held_out_rows
-from sparring.training.rivals import gradient_penalty
+from sparring.training.wasserstein import gradient_penalty
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=5), st.floats(0, 0.9))

@@ -35,6 +35,6 @@ def open_network(model: "ModelLike", device: str) -> Network:
         return OnnxNetwork.load(model)
     from sparring.devices import choose_device
     from sparring.resolver import open_model
-    from sparring.supervised.network import ModelNetwork
+    from sparring.supervised.model_network import ModelNetwork
 
     return ModelNetwork(open_model(model), choose_device(device))

@@ -16,7 +16,7 @@ from sparring.storage.run_folder import RunFolder
 from sparring.supervised.report import saved_page
 from sparring.tasks.task import Task
 from sparring.training.jobs import JOBS, write_report
-from sparring.training.sources import read_again
+from sparring.training.run_data import read_again
 
 
 def report(

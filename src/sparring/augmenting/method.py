@@ -10,7 +10,7 @@ from sparring.augmenting.model import Dagan
 from sparring.backbones.layout import as_planes
 from sparring.data import Samples
 from sparring.training.method import Batch, Update
-from sparring.training.rivals import Rivals
+from sparring.training.wasserstein import WassersteinGan
 from sparring.views.classmates import halvings
 
 _CRITIC_STEPS = 2
@@ -46,7 +46,7 @@ class PairCritic(nn.Module):
         return self.score(self.layers(as_planes(pairs)).flatten(1))
 
 
-class PairGan(Rivals):
+class PairGan(WassersteinGan):
     model: Dagan
 
     def __init__(self, model: Dagan, samples: Samples, pairs: Pairs, batch_size: int, rate: float) -> None:

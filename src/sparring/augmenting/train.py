@@ -18,8 +18,8 @@ from sparring.tasks.classes import Classes
 from sparring.tasks.labels import classes_of
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import single_process_run
-from sparring.training.sources import read_unchanged, remembered
 
 _BATCH_SIZE, _RATE, _STEPS = 32, 0.01, 1500
 _SCORED = 128

@@ -10,9 +10,9 @@ import pandas as pd
 
 from sparring.data.axes import arranged, axes_of
 from sparring.data.notes import some
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
 from sparring.data.sensors.front_end import front_end, series_spec
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.values import as_float32, chunks, extremes
 from sparring.errors import SparringError
 

@@ -17,8 +17,8 @@ from sparring.data.column_names import LABEL_COLUMNS, find_column, usual_column
 from sparring.data.draws import seeded_rows
 from sparring.data.images.store import SURVEYED, Job, read_images, surveyed_spec
 from sparring.data.notes import some
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.values import as_float32, joined
 from sparring.errors import SparringError
 

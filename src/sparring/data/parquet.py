@@ -16,8 +16,8 @@ from sparring.data.files import is_parquet
 from sparring.data.formats import File
 from sparring.data.images.store import SURVEYED, read_images, surveyed_spec
 from sparring.data.notes import Notes
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.values import joined
 from sparring.errors import SparringError
 

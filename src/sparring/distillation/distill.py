@@ -5,8 +5,8 @@ from typing import Any
 
 from sparring.backbones.public.text import HubText
 from sparring.distillation import live
-from sparring.distillation.kept import plan as kept
 from sparring.distillation.options import DistillOptions
+from sparring.distillation.precomputed import plan as precomputed
 from sparring.distillation.recipe import method_for
 from sparring.distillation.sources import Sources, sources_of
 from sparring.distillation.students import starts_trained
@@ -54,14 +54,14 @@ def distill(
             chosen.refuse("schedule", "teacher_epochs", unless="a BiLSTM student of a text teacher")
             if not (model and model.spec.kind == "text"):
                 chosen.refuse("max_tokens", unless="a teacher that reads text")
-            if _keeps_answers(model, sources, chosen):
-                job = kept.plan(opened, sources, chosen, started, device, folder)
+            if _precomputes_answers(model, sources, chosen):
+                job = precomputed.plan(opened, sources, chosen, started, device, folder)
             else:
                 job = live.plan(opened, method, sources, proxy, chosen, device)
         return start(job, chosen, started, device, folder)
 
 
-def _keeps_answers(teacher: Model | None, sources: Sources, options: DistillOptions) -> bool:
+def _precomputes_answers(teacher: Model | None, sources: Sources, options: DistillOptions) -> bool:
     """Whether the teacher answers once, before the student starts, and so need not take the student's inputs."""
     if sources.data is None:
         if options.loss == "hard":
@@ -73,4 +73,4 @@ def _keeps_answers(teacher: Model | None, sources: Sources, options: DistillOpti
 
 
 def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Job[Model]:
-    return (kept if "kept" in config else live).reopen(config, student, resumption)
+    return (precomputed if "kept" in config else live).reopen(config, student, resumption)

@@ -61,7 +61,7 @@ def measured(teacher: Teacher, student: Model, test: Samples | None, device: tor
 
 
 @dataclass
-class Closing:
+class Finisher:
     """What is done when the student has been trained."""
 
     student: Model
@@ -74,7 +74,7 @@ class Closing:
     device: torch.device
     max_kilobytes: float | None = None
     scores_teacher: bool = True
-    kept: tuple[np.ndarray, Tensor] | None = None
+    precomputed: tuple[np.ndarray, Tensor] | None = None
     """Windows of `data` and the teacher's outputs for them, if it cannot take the student's inputs."""
 
     def __post_init__(self) -> None:
@@ -121,12 +121,14 @@ class Closing:
         intervals = facts.pop("intervals", None)
         if not (intervals and data and self.scores_teacher):
             return
-        slots = seeded_rows(len(data) if self.kept is None else len(self.kept[0]), _SAMPLES_FOR_THE_GAP)
+        slots = seeded_rows(len(data) if self.precomputed is None else len(self.precomputed[0]), _SAMPLES_FOR_THE_GAP)
         gaps = []
         with evaluating(self.student, self.device), evaluating(self.teacher, self.device):
             for part in np.array_split(slots, len(slots) // _TIMED_SAMPLES + 1):
-                x = torch.from_numpy(data.batch(part if self.kept is None else self.kept[0][part])).to(self.device)
-                theirs = self.teacher(x).cpu() if self.kept is None else self.kept[1][part]
+                x = torch.from_numpy(data.batch(part if self.precomputed is None else self.precomputed[0][part])).to(
+                    self.device
+                )
+                theirs = self.teacher(x).cpu() if self.precomputed is None else self.precomputed[1][part]
                 gaps.append((self.student(x).cpu() - theirs).abs())
         reaches = zip(intervals, torch.cat(gaps).quantile(COVERAGE, 0).tolist(), strict=True)
         facts["intervals"] = [[knots, np.hypot(sizes, gap).tolist()] for (knots, sizes), gap in reaches]

@@ -10,7 +10,7 @@ from sparring.analysis.latency import operations
 from sparring.backbones.taps import Taps
 from sparring.data import InputSpec, Samples
 from sparring.devices import seeded
-from sparring.distillation.figures import Closing, measured
+from sparring.distillation.figures import Finisher, measured
 from sparring.distillation.inheritance import inherit
 from sparring.distillation.inputs import example_of, shared_spec
 from sparring.distillation.method import tapped
@@ -27,7 +27,7 @@ from sparring.resolver import initialise, is_public, open_model
 from sparring.tasks.classes import Classes
 from sparring.tasks.task import FEATURES, Task
 from sparring.training.jobs import Job, Resumption
-from sparring.training.sources import read_if_kept, read_unchanged
+from sparring.training.run_data import read_if_kept, read_unchanged
 
 CPU = torch.device("cpu")
 
@@ -109,15 +109,15 @@ def _job(
     max_kilobytes: float | None,
 ) -> Job[Model]:
     real = samples if recipe.method == "transfer" else None
-    closing = Closing(
+    finisher = Finisher(
         student, teacher.network, lambda: measured(teacher, student, test, device), real, test, device, max_kilobytes
     )
     return Job(
         student,
         lambda: recipe.build_method(student, teacher, samples),
         *recipe.batches(samples, seed),
-        final_figures=closing.figures,
-        figures_seconds=closing.seconds(teacher),
+        final_figures=finisher.figures,
+        figures_seconds=finisher.seconds(teacher),
     )
 
 

@@ -11,7 +11,7 @@ from sparring.model import Model
 from sparring.reading import Data, read
 from sparring.settings import Reading
 from sparring.tasks.task import FEATURES, Task
-from sparring.training.sources import remembered
+from sparring.training.run_data import remembered
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ from sparring.resolver.models import with_spec
 from sparring.resolver.own_size import own_sizes
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import claimed_alone, start
-from sparring.training.sources import read_unchanged, remembered
 
 # Fewer samples than the first form no clusters to trust: neighbours were measured to hurt there.
 _FEWEST_REMEMBERED, _MOST_REMEMBERED = 500, 4096

@@ -19,9 +19,9 @@ from sparring.extras import need
 from sparring.model import Model
 from sparring.progress import in_terminal
 from sparring.reading import as_path
-from sparring.resolver import sentences
 from sparring.resolver.classifiers import distinct_names, public_model, split_off_classifier
 from sparring.resolver.processors import measured_spec
+from sparring.resolver.sentence_pooling import most_tokens, sentence_pooling
 from sparring.resolver.timm_models import open_timm, pooled_layers
 
 _MOST_TOKENS, _MOST_SECONDS = 512, 30
@@ -155,8 +155,8 @@ def _audio(name: str, config: Any) -> _Input:
 
 
 def _text(name: str, config: Any, tokenizer: Any) -> _Input:
-    limits = tokenizer.model_max_length, getattr(config, "max_position_embeddings", None), sentences.most_tokens(name)
+    limits = tokenizer.model_max_length, getattr(config, "max_position_embeddings", None), most_tokens(name)
     most, pad = min(_MOST_TOKENS, *(each for each in limits if each and each > 0)), tokenizer.pad_token_id
-    pooling, weights = sentences.sentence_pooling(name)
+    pooling, weights = sentence_pooling(name)
     spec, example = text_spec(tokenizer.backend_tokenizer.to_str(), most, pad), torch.tensor([tokenizer.encode("a b")])
     return _Input("tokens", spec, {"pad": pad, "pooling": pooling}, example, weights)

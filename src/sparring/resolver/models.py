@@ -12,8 +12,8 @@ from sparring.data import InputSpec, Samples
 from sparring.errors import SparringError
 from sparring.model import Architecture, Model
 from sparring.reading import Data, Location, read
+from sparring.resolver.opening import own_copy, resolve
 from sparring.resolver.own_size import read_at_own_size
-from sparring.resolver.sources import own_copy, resolve
 from sparring.settings import Reading
 from sparring.storage.saved import Saved
 

@@ -12,7 +12,7 @@ from sparring.options import TrainOptions
 from sparring.reading import Data, read
 from sparring.resolver.models import model_and_samples, open_model
 from sparring.resolver.names import new_encoder
-from sparring.resolver.sources import FOLDERS, load, names_public, own_copy
+from sparring.resolver.opening import FOLDERS, load, names_public, own_copy
 from sparring.settings import Reading
 from sparring.storage.guards import DESCRIPTION
 

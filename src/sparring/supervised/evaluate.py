@@ -11,7 +11,7 @@ from sparring.runtime.decoding import decoder_for
 from sparring.runtime.event_scores import score_events
 from sparring.supervised.answers import answers_of
 from sparring.supervised.digests import not_fitted_on
-from sparring.supervised.network import ModelNetwork
+from sparring.supervised.model_network import ModelNetwork
 from sparring.supervised.options import EvaluateOptions
 from sparring.supervised.scoring import figures_of
 from sparring.tasks.anomaly import Anomaly

@@ -18,8 +18,8 @@ from sparring.runtime.decoding import Columns, decoder_for
 from sparring.supervised import plots, tables
 from sparring.supervised.answers import answers_of
 from sparring.supervised.digests import not_fitted_on
+from sparring.supervised.event_plots import timeline
 from sparring.supervised.scoring import figures_of
-from sparring.supervised.timeline import timeline
 
 _MOST_ANSWERED, _STRANGEST_SHOWN = 3000, 6
 _JUDGEMENT = "Whether that is enough depends on your use. `sparring probe` on a pretrained model gives a comparison."

@@ -16,9 +16,9 @@ from sparring.errors import SparringError
 from sparring.progress import progress
 from sparring.training.acceleration import Acceleration
 from sparring.training.batches import Steps
+from sparring.training.interrupts import stop_requests
 from sparring.training.method import Method
 from sparring.training.run_clock import Clock
-from sparring.training.signals import stop_requests
 
 logger = logging.getLogger("sparring")
 

@@ -24,8 +24,8 @@ from sparring.training.batches import Batches
 from sparring.training.jobs import Job, Resumption
 from sparring.training.method import Method
 from sparring.training.optimisation import Optimisation
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import claimed, start
-from sparring.training.sources import read_unchanged, remembered
 
 BATCH_SIZE = 64
 _LABELS_FOR_A_HEAD = 400

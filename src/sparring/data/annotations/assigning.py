@@ -13,8 +13,8 @@ from sparring.data.annotations.sources import blaming, file_column, listings_of,
 from sparring.data.annotations.spans import span_columns
 from sparring.data.column_names import find_column, name_key, owner_columns
 from sparring.data.folders import pattern_values, read_paths
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Request
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.values import as_text
 from sparring.errors import SparringError
 from sparring.settings import Reading

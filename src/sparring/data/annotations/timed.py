@@ -11,8 +11,8 @@ from sparring.data.annotations.matching import WINDOW_ID, Names, only
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import clock_seconds, cut_from_longer, is_time, placed, read_times, span_columns
 from sparring.data.column_names import name_key
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Request
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.values import as_text, joined
 from sparring.errors import SparringError
 from sparring.settings import Reading

@@ -15,8 +15,8 @@ from sparring.data.column_names import LABEL_COLUMNS, name_key
 from sparring.data.folders import read_paths, split_in
 from sparring.data.formats import File
 from sparring.data.notes import some
-from sparring.data.recalling import with_stored_columns
 from sparring.data.request import Decoded, Request
+from sparring.data.stored_columns import with_stored_columns
 from sparring.data.stores.opening import Store, Stored, open_store
 from sparring.data.stores.recordings import holds_recording
 from sparring.data.values import chunks

@@ -14,7 +14,7 @@ from sparring.data import Samples
 from sparring.data.draws import seeded_rows
 from sparring.data.text.tokens import Ragged
 from sparring.devices import seeded
-from sparring.distillation.figures import Closing, measured
+from sparring.distillation.figures import Finisher, measured
 from sparring.distillation.inputs import spec_beside
 from sparring.distillation.labels import loss_names
 from sparring.distillation.method import StudentSettings
@@ -22,10 +22,10 @@ from sparring.distillation.options import DistillOptions
 from sparring.distillation.sources import Sources
 from sparring.distillation.students import new_student
 from sparring.distillation.teacher import OpenedTeacher, Teacher, check_unchanged, open_again
+from sparring.distillation.text.fine_tuning import fine_tune, take_labels, teacher_epochs
 from sparring.distillation.text.hub_teacher import TextTeacher
+from sparring.distillation.text.method import ASKED_AT_A_TIME, Targets, TextTransfer
 from sparring.distillation.text.queue import teacher_queue
-from sparring.distillation.text.teacher import fine_tune, take_labels, teacher_epochs
-from sparring.distillation.text.transfer import ASKED_AT_A_TIME, Targets, TextTransfer
 from sparring.model import Model
 from sparring.reading import as_path
 from sparring.storage.files import replacing
@@ -34,7 +34,7 @@ from sparring.supervised.digests import digests_of
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation
-from sparring.training.sources import read_again, read_if_kept, read_unchanged
+from sparring.training.run_data import read_again, read_if_kept, read_unchanged
 
 logger = logging.getLogger("sparring")
 
@@ -83,8 +83,8 @@ def plan(
     texts = [ids for each in asked for ids in _ids(each, seeded_rows(len(each), most_real))]
     queue = teacher_queue(texts, spec, most_made, options.seed) if texts else Ragged.of([])
     targets = Targets(names, options.schedule == "stages", bool(options.minutes))
-    closing = _closing(student, teacher, None if tuned else model, data, test, targets, device, options.max_kilobytes)
-    job = _job(teacher, settings, targets, queue, labelled, closing, Steps(options.seed, per_epoch))
+    finisher = _finisher(student, teacher, None if tuned else model, data, test, targets, device, options.max_kilobytes)
+    job = _job(teacher, settings, targets, queue, labelled, finisher, Steps(options.seed, per_epoch))
     job.default_steps, job.extra_steps = steps, math.ceil(len(queue.lengths) / ASKED_AT_A_TIME)
     student.info |= {"method": "text transfer", "teacher_fine_tuned": bool(epochs)}
     job.config = {
@@ -130,12 +130,12 @@ def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Jo
     targets = Targets(**{**recipe["targets"], "names": tuple(recipe["targets"]["names"])})
     test = read_if_kept(config["test"], student.spec, student.task)
     followed, limit = None if tuned else model, config.get("max_kilobytes")
-    closing = _closing(student, teacher, followed, data, test, targets, resumption.device, limit)
+    finisher = _finisher(student, teacher, followed, data, test, targets, resumption.device, limit)
     settings, steps = StudentSettings.from_json(recipe["settings"]), Steps(config["seed"], recipe["per_epoch"])
-    return _job(teacher, settings, targets, queue, labelled, closing, steps)
+    return _job(teacher, settings, targets, queue, labelled, finisher, steps)
 
 
-def _closing(
+def _finisher(
     student: Model,
     teacher: Teacher,
     followed: Model | None,
@@ -144,10 +144,10 @@ def _closing(
     targets: Targets,
     device: torch.device,
     max_kilobytes: float | None,
-) -> Closing:
+) -> Finisher:
     """`followed` is the teacher as it was opened, unless it has been tuned since."""
     figures, scored = partial(measured, teacher, student, test, device), targets.names != ("labels",)
-    return Closing(student, followed or teacher.network, figures, data, test, device, max_kilobytes, scored)
+    return Finisher(student, followed or teacher.network, figures, data, test, device, max_kilobytes, scored)
 
 
 def _job(
@@ -156,10 +156,10 @@ def _job(
     targets: Targets,
     queue: Ragged,
     labelled: Samples | None,
-    closing: Closing,
+    finisher: Finisher,
     steps: Steps,
 ) -> Job[Model]:
-    student, known = closing.student, None
+    student, known = finisher.student, None
     if labelled is not None:
         rows = np.flatnonzero(student.task.learnable(labels := student.task.targets(labelled)))
         known = Ragged.of(_ids(labelled, rows)), student.task.wanted(labels[rows])
@@ -168,8 +168,8 @@ def _job(
         lambda: TextTransfer(student, teacher, settings, targets, queue, known),
         steps,
         0,
-        final_figures=closing.figures,
-        figures_seconds=closing.seconds(teacher),
+        final_figures=finisher.figures,
+        figures_seconds=finisher.seconds(teacher),
     )
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from sparring.data import InputSpec
 from sparring.data.text.tokens import Ragged, marks_of, tokenizer_of
+from sparring.distillation.text.method import ASKED_AT_A_TIME
 from sparring.distillation.text.phrases import rare_words, recombined
-from sparring.distillation.text.transfer import ASKED_AT_A_TIME
 
 _MADE_FOR_EACH_REAL, _MOST_MADE = 20, 300_000
 _SORTED_TOGETHER = 64 * ASKED_AT_A_TIME

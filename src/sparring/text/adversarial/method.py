@@ -13,13 +13,13 @@ from torch.optim import Optimizer
 from sparring.text.adversarial.networks import CharacterAutoencoder, CharacterCritic
 from sparring.text.models import TextGan
 from sparring.training.method import Batch, Update
-from sparring.training.rivals import Rivals
+from sparring.training.wasserstein import WassersteinGan
 
 _CRITIC_STEPS = 2
 _AUTOENCODER_WIDTH = 48
 
 
-class TextAdversary(Rivals):
+class TextAdversary(WassersteinGan):
     """`texts` holds every training text as character indices."""
 
     model: TextGan

@@ -20,8 +20,8 @@ from sparring.text.options import GanOptions
 from sparring.text.scores import RealText, held_out_rows
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import single_process_run
-from sparring.training.sources import read_unchanged, remembered
 
 _PADDING, _OTHER = "\0", "\ufffd"
 _COVERED, _MOST_CHARACTERS = 0.999, 3000

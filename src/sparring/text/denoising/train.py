@@ -22,8 +22,8 @@ from sparring.text.vocabulary import learned_spec
 from sparring.training.batches import LengthSortedBatches
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import single_process_run
-from sparring.training.sources import read_unchanged, remembered
 
 _HELD_OUT = 1000
 _BATCH_SIZE, _RATE, _EPOCHS, _STEP_RANGE = 96, 0.02, 15, (500, 5000)

@@ -24,8 +24,8 @@ from sparring.text.vocabulary import learned_spec
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
 from sparring.training.optimisation import Optimisation
+from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import single_process_run
-from sparring.training.sources import read_unchanged, remembered
 
 _OWN = Generations("sil", 1000, 200, 1e-4)
 _LEWIS = Generations(

@@ -17,14 +17,14 @@ from sparring.data import InputSpec, Samples
 from sparring.data.audio.pieces import waveform_spec
 from sparring.data.draws import seeded_rows
 from sparring.devices import seeded
-from sparring.distillation.figures import Closing, TeacherFigures, asked_of, milliseconds
+from sparring.distillation.figures import Finisher, TeacherFigures, asked_of, milliseconds
 from sparring.distillation.inheritance import inherit
 from sparring.distillation.inputs import shared_spec, spec_beside
-from sparring.distillation.kept.answers import Asked, Axes, as_model
-from sparring.distillation.kept.method import KeptTransfer, Pool, start_head, start_projection
 from sparring.distillation.labels import loss_names, task_of_labels
 from sparring.distillation.method import StudentSettings
 from sparring.distillation.options import DistillOptions
+from sparring.distillation.precomputed.answers import Axes, TeacherAnswers, as_model
+from sparring.distillation.precomputed.method import Pool, PrecomputedTransfer, start_head, start_projection
 from sparring.distillation.recipe import batch_size_for, optimisation_for
 from sparring.distillation.sources import Source, Sources
 from sparring.distillation.students import new_student, starts_trained
@@ -41,7 +41,7 @@ from sparring.tasks.labels import require_labels
 from sparring.tasks.task import FEATURES, Task
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
-from sparring.training.sources import read_if_kept, read_unchanged
+from sparring.training.run_data import read_if_kept, read_unchanged
 
 logger = logging.getLogger("sparring")
 
@@ -95,7 +95,7 @@ def plan(
     )
     if losses != ["labels"]:
         items = _items_to_ask(theirs["data"], student, options, figures.milliseconds, started)
-        asked = {"data": Asked(teacher, theirs["data"], items, device), **asked}
+        asked = {"data": TeacherAnswers(teacher, theirs["data"], items, device), **asked}
     pools = _pools(student, teacher, asked, own)
     with seeded(CPU, options.seed):
         _start(student, teacher, start is not None, own, pools, losses, options, device)
@@ -105,8 +105,8 @@ def plan(
         for name, samples in own.items():
             items = np.flatnonzero(teacher.seen.has(digests_of(theirs[name])))
             student.seen.add(digests_of(samples, items), by_encoder=True)
-    kept = {f"{name}.{part}": values for name, pool in pools.items() for part, values in pool._asdict().items()}
-    kept |= {"test.asked": torch.tensor(figures.asked), "test.outputs": torch.tensor(figures.outputs)}
+    answers = {f"{name}.{part}": values for name, pool in pools.items() for part, values in pool._asdict().items()}
+    answers |= {"test.asked": torch.tensor(figures.asked), "test.outputs": torch.tensor(figures.outputs)}
     config = {
         "job": "distill",
         "teacher": {"reference": opened.reference, "fingerprint": fingerprint},
@@ -117,9 +117,9 @@ def plan(
     }
     if folder:
         with replacing(folder.working_weights) as partial:
-            partial.write_bytes(safetensors.torch.save({name: each.contiguous() for name, each in kept.items()}))
+            partial.write_bytes(safetensors.torch.save({name: each.contiguous() for name, each in answers.items()}))
     student.info |= {"method": "kept transfer", "teacher_samples": sum(len(each.items) for each in asked.values())}
-    return _job(student, None if new_head else opened.network, kept, own, config, options.seed, device)
+    return _job(student, None if new_head else opened.network, answers, own, config, options.seed, device)
 
 
 def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Job[Model]:
@@ -132,14 +132,14 @@ def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Jo
         own["labelled"] = read_unchanged(labelled, moved, student.spec)
     if test := read_if_kept(config["test"], student.spec, student.task):
         own["test"] = test
-    kept = safetensors.torch.load_file(resumption.folder.working_weights)
-    return _job(student, teacher, kept, own, config, config["seed"], resumption.device)
+    answers = safetensors.torch.load_file(resumption.folder.working_weights)
+    return _job(student, teacher, answers, own, config, config["seed"], resumption.device)
 
 
 def _job(
     student: Model,
     teacher: nn.Module | None,
-    kept: dict[str, Tensor],
+    answers: dict[str, Tensor],
     own: dict[str, Samples],
     config: dict[str, Any],
     seed: int,
@@ -147,22 +147,22 @@ def _job(
 ) -> Job[Model]:
     """There is no `teacher` to follow if the labels gave it a new head."""
     settings, losses = StudentSettings.from_json(config["recipe"]), config["kept"]["losses"]
-    names = [name for name in ("data", "labelled") if f"{name}.rows" in kept]
-    pools = [(own[name], Pool(*(kept[f"{name}.{part}"] for part in Pool._fields))) for name in names]
+    names = [name for name in ("data", "labelled") if f"{name}.rows" in answers]
+    pools = [(own[name], Pool(*(answers[f"{name}.{part}"] for part in Pool._fields))) for name in names]
     parameters, each = config["kept"]["teacher"]
-    figures = TeacherFigures(parameters, each, kept["test.asked"].numpy(), kept["test.outputs"].numpy())
+    figures = TeacherFigures(parameters, each, answers["test.asked"].numpy(), answers["test.outputs"].numpy())
     followed, limit, scored = teacher or nn.Identity(), config["max_kilobytes"], losses != ["labels"]
-    closing = Closing(student, followed, lambda: figures, own["data"], own.get("test"), device, limit, scored)
-    closing.kept = (kept["data.rows"].numpy(), kept["data.outputs"]) if "data.rows" in kept else None
+    finisher = Finisher(student, followed, lambda: figures, own["data"], own.get("test"), device, limit, scored)
+    finisher.precomputed = (answers["data.rows"].numpy(), answers["data.outputs"]) if "data.rows" in answers else None
     per_epoch = math.ceil(len(own["data"]) / settings.batch_size)
     return Job(
         student,
-        lambda: KeptTransfer(student, settings, losses, pools),
+        lambda: PrecomputedTransfer(student, settings, losses, pools),
         Steps(seed, per_epoch),
         int(np.clip(_EPOCHS * per_epoch, *_STEP_RANGE)),
         config,
-        closing.figures,
-        closing.seconds(),
+        finisher.figures,
+        finisher.seconds(),
     )
 
 
@@ -186,11 +186,11 @@ def _inputs(opened: OpenedTeacher, data: Source, options: DistillOptions) -> tup
     return teacher, spec, start
 
 
-def _fitted_to(teacher: Model, labelled: Samples, device: torch.device) -> tuple[Model, Asked, bool]:
+def _fitted_to(teacher: Model, labelled: Samples, device: torch.device) -> tuple[Model, TeacherAnswers, bool]:
     """The teacher with a head for these labels, its answers on them, and whether the head is new."""
     table = labelled.table()
     require_labels(table["label"])
-    asked = Asked(teacher, labelled, np.flatnonzero(table["label"].notna()), device)
+    asked = TeacherAnswers(teacher, labelled, np.flatnonzero(table["label"].notna()), device)
     task, new_head = task_of_labels(teacher.task, labelled, labelled, lambda: asked.by_item(asked.outputs(teacher)))
     if not new_head:
         renamed = teacher.with_task(task, teacher.architecture.readout_width)
@@ -206,7 +206,7 @@ def _teacher_figures(teacher: Model, example: Tensor, test: Samples | None, devi
     if test is not None:
         with evaluating(teacher, CPU):
             items = asked_of(test, operations(teacher, example))
-        asked = Asked(teacher, test, items, device)
+        asked = TeacherAnswers(teacher, test, items, device)
         outputs = asked.by_item(asked.outputs(teacher))
     size = sum(parameter.numel() for parameter in teacher.parameters())
     return TeacherFigures(size, milliseconds(teacher, example, device), items, outputs)
@@ -225,7 +225,9 @@ def _items_to_ask(data: Samples, student: Model, options: DistillOptions, each: 
     return np.sort(seeded_rows(count, chosen))
 
 
-def _pools(student: Model, teacher: Model, asked: dict[str, Asked], own: dict[str, Samples]) -> dict[str, Pool]:
+def _pools(
+    student: Model, teacher: Model, asked: dict[str, TeacherAnswers], own: dict[str, Samples]
+) -> dict[str, Pool]:
     encoder: Any = student.encoder
     axes, task, pools = (
         Axes.of(next(iter(asked.values())).embeddings, encoder.projection.out_features),

@@ -17,7 +17,7 @@ def gradient_penalty(critic: nn.Module, real: Tensor, made: Tensor) -> Tensor:
     return (slope.flatten(1).norm(dim=1) - 1).square().mean()
 
 
-class Rivals(Method):
+class WassersteinGan(Method):
     """`model` holds the generator. Subclasses draw the samples, and yield these updates."""
 
     def __init__(self, model: nn.Module, critic: nn.Module, rate: float) -> None:

@@ -1,4 +1,4 @@
-"""Which samples a probe fits on and which it scores. A model, its rivals and its controls share this."""
+"""Which samples a probe fits on and which it scores. The models that are compared share this."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ _MOST_IN_FOLDS, _MOST_SCORED_IN_FOLDS = 10_000, 5000
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbePlan:
     task: Task
     samples: Samples
     targets: np.ndarray
@@ -52,8 +52,8 @@ class Trial:
         table = self.samples.table().iloc[self.scored]
         return "held-out recordings or groups" if table["group"].duplicated().any() else "held-out samples"
 
-    def smaller(self, most: int) -> "Trial":
-        """The same trial on about `most` samples, or itself if it has no more."""
+    def smaller(self, most: int) -> "ProbePlan":
+        """The same plan on about `most` samples, or itself if it has no more."""
         used = np.unique(np.concatenate([fit for fit, _ in self.splits]))
         kept = self.layout.drawn(used, most, self.seed)
         if len(kept) == len(used):
@@ -63,12 +63,12 @@ class Trial:
         return replace(self, splits=[split for split in splits if len(split[1])])
 
 
-def plan_fit(task: Task, model: Model, samples: Samples, options: ProbeOptions) -> tuple[Trial, np.ndarray]:
-    """A trial that scores nothing, and the digests of what it fits on."""
+def plan_fit(task: Task, model: Model, samples: Samples, options: ProbeOptions) -> tuple[ProbePlan, np.ndarray]:
+    """A plan that scores nothing, and the digests of what it fits on."""
     targets, layout, fitted = _chosen(task, samples, options)
     digests = digests_of(samples, fitted)
     layout, trained_on = layout.with_copies_joined(fitted, digests), fitted[model.seen.has(digests, by_encoder=True)]
-    return Trial(task, samples, targets, layout, fitted, trained_on, None, targets, [], options.seed), digests
+    return ProbePlan(task, samples, targets, layout, fitted, trained_on, None, targets, [], options.seed), digests
 
 
 def _chosen(task: Task, samples: Samples, options: ProbeOptions) -> tuple[np.ndarray, Layout, np.ndarray]:
@@ -80,23 +80,23 @@ def _chosen(task: Task, samples: Samples, options: ProbeOptions) -> tuple[np.nda
     return targets, layout, fitted
 
 
-def plan_trial(
+def plan_probe(
     task: Task,
     model: Model,
     samples: Samples,
     test: Samples | None,
     options: ProbeOptions,
-    rivals: list[Trial] | None = None,
+    others: list[ProbePlan] | None = None,
     must_score: bool = True,
-) -> Trial:
-    """The groups lie in the same folds as for the `rivals`, and what their encoders were trained on is not scored."""
+) -> ProbePlan:
+    """The groups lie in the same folds as in the `others`, and what their encoders were trained on is not scored."""
     if test is not None:
         truth = task.targets(test, required=task.predicts, option="--test-labels")
         if not task.labelled(truth).any():
             raise SparringError("The test data has no labels. To find its anomalies, give it to `predict`.")
-        trial, digests = plan_fit(task, model, samples, options)
+        plan, digests = plan_fit(task, model, samples, options)
         if len(unseen := _unseen(model, test, np.flatnonzero(task.labelled(truth)), digests)):
-            return replace(trial, test=test, truth=truth, splits=[(trial.fitted, unseen)])
+            return replace(plan, test=test, truth=truth, splits=[(plan.fitted, unseen)])
         logger.warning("Every test sample is also in the training data, so samples are held out of that instead.")
 
     table, seed, (targets, layout, fitted) = samples.table(), options.seed, _chosen(task, samples, options)
@@ -106,8 +106,8 @@ def plan_trial(
     pool = layout.drawn(np.flatnonzero(labelled | task.learnable(targets)), _MOST_IN_FOLDS, seed)
     layout = layout.with_copies_joined(pool, digests_of(samples, pool))
     trained_on = np.setdiff1d(pool, not_fitted_on(model, samples, pool, by_encoder=True))
-    for rival in rivals or []:
-        theirs = rival.samples.table()["id"].iloc[rival.trained_on]
+    for other in others or []:
+        theirs = other.samples.table()["id"].iloc[other.trained_on]
         trained_on = np.union1d(trained_on, np.flatnonzero(table["id"].isin(theirs)))
     scorable = np.setdiff1d(pool[labelled[pool]], trained_on)
     if len(trained_on) and not len(scorable) and task.predicts:
@@ -116,7 +116,7 @@ def plan_trial(
             "not seen, or use `evaluate` for its training score."
         )
     scorable, splits = layout.drawn(scorable, _MOST_SCORED_IN_FOLDS, seed), []
-    folds = _folds(table, layout, pool, seed, rivals)
+    folds = _folds(table, layout, pool, seed, others)
     if not folds.any() and not task.predicts:  # one recording, which no label can leak through
         folds = layout.folds_in_order(pool)
     for fit, scored in layout.splits(pool, folds):
@@ -131,7 +131,7 @@ def plan_trial(
         if must_score:
             raise SparringError(f"{cause} --out saves a model without one.")
         logger.warning(cause)
-    return Trial(task, samples, targets, layout, fitted, trained_on, None, targets, splits, seed)
+    return ProbePlan(task, samples, targets, layout, fitted, trained_on, None, targets, splits, seed)
 
 
 def _unseen(model: Model, test: Samples, labelled: np.ndarray, fitted: np.ndarray) -> np.ndarray:
@@ -145,12 +145,14 @@ def _unseen(model: Model, test: Samples, labelled: np.ndarray, fitted: np.ndarra
     return unseen
 
 
-def _folds(table: pd.DataFrame, layout: Layout, pool: np.ndarray, seed: int, rivals: list[Trial] | None) -> np.ndarray:
+def _folds(
+    table: pd.DataFrame, layout: Layout, pool: np.ndarray, seed: int, others: list[ProbePlan] | None
+) -> np.ndarray:
     folds = layout.folds_of_groups(pool, seed)
-    if not rivals or rivals[0].samples.table()["id"].equals(table["id"]):
+    if not others or others[0].samples.table()["id"].equals(table["id"]):
         return folds
     # Another model cuts other windows from the same recordings.
-    names = rivals[0].samples.table()["group"]
-    theirs = {name: fold for fold, (_, scored) in enumerate(rivals[0].splits) for name in names.iloc[scored].unique()}
+    names = others[0].samples.table()["group"]
+    theirs = {name: fold for fold, (_, scored) in enumerate(others[0].splits) for name in names.iloc[scored].unique()}
     own = table["group"].unique()[layout.groups[pool]]
     return np.array([theirs.get(name, fold) for name, fold in zip(own, folds, strict=True)])

@@ -43,7 +43,7 @@ def as_model(network: nn.Module, spec: InputSpec, options: DistillOptions) -> Mo
     return with_head(model, Classes(names), picks, torch.zeros(width)) if width > 1 else model
 
 
-class Asked:
+class TeacherAnswers:
     """The teacher's embeddings of some ascending `items`, a row for each of their windows."""
 
     def __init__(self, teacher: Model, samples: Samples, items: np.ndarray, device: torch.device) -> None:

@@ -1,4 +1,4 @@
-"""A student that learns kept answers, under views strong enough that few samples go a long way."""
+"""A student that learns precomputed answers, under views strong enough that few samples go a long way."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def student_views(student: Model) -> list[Stage]:
     return [stage("crop", sides=(0.75, 1.0), time_only=True), stage("channels", gain=0.1, offset=0.3), *masks]
 
 
-class KeptTransfer(StudentMethod):
+class PrecomputedTransfer(StudentMethod):
     """`losses` are some of `features`, `logits`, `hard` and `labels`. The labelled pool, if any, comes last."""
 
     shown_samples = 0

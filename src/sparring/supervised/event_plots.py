@@ -13,7 +13,7 @@ from sparring.reporting.page import Section
 from sparring.reporting.plots import drawn, short
 from sparring.runtime.options import PredictOptions
 from sparring.runtime.predicting import find_events
-from sparring.supervised.network import ModelNetwork
+from sparring.supervised.model_network import ModelNetwork
 
 _MOST_RECORDINGS, _MOST_WINDOWS, _FEWEST_WINDOWS, _MOST_CLASSES = 4, 1000, 8, 12
 
