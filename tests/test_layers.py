@@ -1,4 +1,5 @@
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import sparring
@@ -34,13 +35,17 @@ LAYERS = [
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
 
-def imported_parts(path):
+def imported_names(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for package, *parts in ((prefix + alias.name).split(".") for alias in node.names):
-                if package == "sparring":
-                    yield parts[0] if parts else "__init__"
+            yield from (prefix + alias.name for alias in node.names)
+
+
+def imported_parts(path):
+    for package, *parts in (name.split(".") for name in imported_names(path)):
+        if package == "sparring":
+            yield parts[0] if parts else "__init__"
 
 
 def test_imports_run_down_the_layers():
@@ -52,3 +57,17 @@ def test_imports_run_down_the_layers():
     }
     assert ("api", "training") in edges
     assert not [(user, used) for user, used in edges if user != used and DEPTH[used] <= DEPTH[user]]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    root = Path(sparring.__file__).parent
+    paths = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in root.rglob("*.py")
+    }
+    used = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported_names(path)}
+        for module, path in paths.items()
+    }
+    assert "sparring.data.files" in used["sparring.data.loading"]
+    TopologicalSorter(used).prepare()

@@ -15,8 +15,6 @@ from sparring.errors import SparringError
 from sparring.settings import Reading
 from sparring.storage.guards import is_own_output
 
-__all__ = ["File", "Found", "find_files", "is_parquet"]
-
 PAPERWORK = re.compile(
     r"(.*/)?((readme|licen[cs]e|changelog|citation)([-_ .][^/]*)?\.(txt|md|rst)"
     r"|readme|licen[cs]e|copying(\.txt)?|records|sha256sums\.txt|meta/(device|time)\.csv)",
@@ -42,14 +40,10 @@ ByFormat = dict[str | None, list[File]]
 
 class Found(NamedTuple):
     reader: str
-    """`image`, `audio`, `array`, `table`, or `parquet` for pictures or sounds in a table."""
+    """`image`, `audio`, `array` or `table`."""
     files: list[File]
     side: list[File]
     """Tables that describe the data."""
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
 
 
 def find_files(source: Path, reading: Reading, report: Notes, kind: str | None = None) -> Found:
@@ -85,12 +79,7 @@ def find_files(source: Path, reading: Reading, report: Notes, kind: str | None =
     for file in unknown:
         report.note(f"Passed over files, as {why_unread(file) or 'they are of other types'}", file.name)
     reader = _main_format(source, by_format, kind, report)
-    files = _readable(by_format[reader], report)
-    if reader == "table" and kind in (None, "image", "audio") and any(f.suffix in (".parquet", ".pq") for f in files):
-        from sparring.data.parquet import holds_media
-
-        reader = "parquet" if holds_media(files) else reader
-    return Found(reader, files, side)
+    return Found(reader, _readable(by_format[reader], report), side)
 
 
 def _walk(folder: Path, prefix: str, seen: set[Path], report: Notes) -> Iterator[File]:

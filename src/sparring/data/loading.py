@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -99,7 +99,8 @@ def _labelled(source: Any, request: Request) -> tuple[Decoded, Request]:
     if isinstance(source, Path):
         name, files, side = find_files(source, reading, request.report, kind)
         request = replace(request, files=files, side=side, cache=Cache(source, [file.location for file in files]))
-        decoded = _reader(name, kind, request)(request)
+        reader = _table_reader(kind, request) if name == "table" else name
+        decoded = import_module(f"sparring.data.{READERS[reader]}").read(request)
     elif kind == "text" and _holds_strings(source):
         decoded = import_module("sparring.data.text.tokens").read(request, source)
     elif _gives_items(source):
@@ -130,12 +131,18 @@ def _gives_items(source: Any) -> bool:
     return indexed and not isinstance(source, Mapping) and not hasattr(source, "__array__")
 
 
-def _reader(name: str, kind: str | None, request: Request) -> Callable[[Request], Decoded]:
-    if name == "table" and kind is None:
+def _table_reader(kind: str | None, request: Request) -> str:
+    """A table holds pictures or sounds, text, or sensor rows."""
+    if kind in (None, "image", "audio") and any(file.suffix in (".parquet", ".pq") for file in request.files):
+        from sparring.data.parquet import holds_media
+
+        if holds_media(request.files):
+            return "parquet"
+    if kind is None:
         from sparring.data.text.sentences import looks_like_text
 
         kind = "text" if all(looks_like_text(file, request.reading) for file in some_of(request.files, 8)) else None
-    return import_module(f"sparring.data.{READERS['text' if (name, kind) == ('table', 'text') else name]}").read
+    return "text" if kind == "text" else "table"
 
 
 def _label_copies(decoded: Decoded) -> list[str]:

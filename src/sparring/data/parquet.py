@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparring.data.column_names import LABEL_COLUMNS, find_column, name_key, usual_column
-from sparring.data.files import is_parquet
-from sparring.data.formats import File
+from sparring.data.formats import File, is_parquet
 from sparring.data.images.store import SURVEYED, read_images, surveyed_spec
 from sparring.data.notes import Notes
 from sparring.data.request import Decoded, Request

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.cache import Build, Cache, Entry
-from sparring.data.files import File
+from sparring.data.formats import File
 from sparring.data.notes import Notes
 from sparring.data.spec import KIND_NAMES, InputSpec, Kind
 from sparring.errors import SparringError

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from sparring.data import records
 from sparring.data.delimited import DELIMITERS, Dialect, Rows, as_utf8, find_delimiter, split, whole_lines
-from sparring.data.files import is_parquet
+from sparring.data.formats import is_parquet
 from sparring.data.notes import Notes
 from sparring.data.parallel import in_order
 from sparring.errors import SparringError

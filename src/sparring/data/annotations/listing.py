@@ -10,8 +10,7 @@ from sparring.data.annotations.matching import WINDOW_ID
 from sparring.data.annotations.records import JSON_SUFFIXES, flat_rows, read_records
 from sparring.data.annotations.spans import is_time, span_role
 from sparring.data.column_names import LABEL_COLUMNS, find_columns, name_key, owner_columns
-from sparring.data.files import is_parquet
-from sparring.data.formats import FORMAT_OF, File
+from sparring.data.formats import FORMAT_OF, File, is_parquet
 from sparring.data.formulas import unescape
 from sparring.data.notes import some
 from sparring.data.numbers import numbers_of

@@ -23,7 +23,7 @@ from sparring.data.column_names import (
     owner_columns,
 )
 from sparring.data.delimited import Rows
-from sparring.data.files import File, is_parquet
+from sparring.data.formats import File, is_parquet
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import is_text
 from sparring.data.request import Request
