@@ -9,6 +9,8 @@ import torch
 
 from sparring.errors import SparringError
 
+CPU = torch.device("cpu")
+
 
 def choose_device(name: str = "auto") -> torch.device:
     """Under `torchrun` each process takes its own card. MPS must be named: PyTorch has had wrong gradients there."""

@@ -75,7 +75,7 @@ def outputs_of(
 
     `show` is told the windows done and their total, in place of the usual progress bar.
     """
-    windows = np.arange(len(samples)) if items is None else np.flatnonzero(np.isin(samples.items, items))
+    windows = samples.window_rows(items)
     _, owners, counts = np.unique(windows if per_window else samples.items[windows], False, True, True)
     if samples.lengths is not None:
         by_length = np.argsort(samples.lengths[windows], kind="stable")

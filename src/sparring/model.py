@@ -139,9 +139,6 @@ class Model(Saved):
         model.seen.inherit(self.seen)
         return model
 
-    def with_classifier(self, classes: list[Any], width: int, task: str = "classes", **changes: Any) -> "Model":
-        return self.with_task(TASKS[task](classes), width, **changes)
-
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """What a notebook shows, in place of every layer."""
         shape = "" if self.spec.kind == "text" else f" of shape {self.spec.shape}"

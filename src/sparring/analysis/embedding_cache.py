@@ -53,9 +53,7 @@ def embeddings_of(
     if len(items) == len(every_item):
         return store.get(whole, build).arrays["rows"]
     if everything := store.find(whole):
-        return rows_of(
-            everything.arrays["rows"], np.flatnonzero(np.isin(samples.items, items)) if per_window else items
-        )
+        return rows_of(everything.arrays["rows"], samples.window_rows(items) if per_window else items)
     return store.get([*whole, hashlib.sha256(items.tobytes()).hexdigest()], build).arrays["rows"]
 
 

@@ -12,7 +12,7 @@ from sparring.analysis.space import Space
 from sparring.analysis.timeline import Timeline
 from sparring.data import Samples
 
-FINDINGS = MISTAKE, DUPLICATE, OUTLIER = "label mistake", "duplicate", "outlier"
+FINDINGS = "label mistake", "duplicate", "outlier"
 _FEWEST_LABELS, _FEWEST_RUNS = 10, 3
 _FEWEST_OUTLIERS, _SHARE_OF_OUTLIERS = 10, 0.01
 _USUAL_MISSES = 4

@@ -63,3 +63,11 @@ def flat_map(components: np.ndarray, quick: bool) -> tuple[np.ndarray, str]:
 
     layout = TSNE(perplexity=min(20, len(units) / 4), max_iter=400, angle=0.8, random_state=0)
     return layout.fit_transform(units), "t-SNE"
+
+
+def neighbours_average(features: np.ndarray, wanted: np.ndarray, queries: np.ndarray, strata: int) -> np.ndarray:
+    """The mean of `wanted` over the k nearest `features`, the nearer weighing more. k is 20, or less for few labels."""
+    centre, count = features.mean(0), int(np.clip(len(wanted) // (3 * strata), 1, 20))
+    cosines, nearest = most_alike(unit_rows(queries - centre), unit_rows(features - centre), count)
+    weights = (2 - 2 * cosines).clip(1e-12) ** -0.5
+    return np.einsum("qk,qkc->qc", weights / weights.sum(1, keepdims=True), wanted[nearest])

@@ -11,7 +11,7 @@ from sparring.augmenting.method import PairGan, Pairs
 from sparring.augmenting.model import Dagan
 from sparring.augmenting.options import DaganOptions
 from sparring.data import Samples
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.errors import SparringError
 from sparring.reading import Data, Location, read
 from sparring.tasks.classes import Classes
@@ -74,8 +74,8 @@ def _job(model: Dagan, samples: Samples, task: Classes, recipe: dict[str, Any], 
 @torch.no_grad()
 def _distances(model: Dagan, samples: Samples, pairs: Pairs) -> dict[str, float]:
     """Both are near 100 for a perfect generator. One that copies has no change, and one deaf to noise no variety."""
-    generator, cpu = model.cpu().generator, torch.device("cpu")
-    with seeded(cpu, 0):
+    generator = model.cpu().generator
+    with seeded(CPU, 0):
         x, real = (torch.from_numpy(samples.batch(rows)) for rows in pairs.draw(_SCORED))
         one, other = (torch.cat([generator.generate(part) for part in x.split(_BATCH_SIZE)]) for _ in range(2))
     usual, change, variety = (

@@ -24,6 +24,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
+def latin_words(name: str) -> list[str]:
+    """Like `words`, but digits and other scripts only part them: `ENDTime2` gives end and time."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
 def is_called(name: str, pattern: str) -> bool:
     """Whether it is one of these words, perhaps with an ending such as `id` or `number`."""
     return bool(re.fullmatch(rf"({pattern})( ?(id|code|name|no|nr|num|number|idx|index))?", " ".join(words(name))))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from sparring.data.column_names import latin_words
 from sparring.data.notes import some
 from sparring.errors import SparringError
 
@@ -24,7 +25,7 @@ UNLABELLED_FOLDERS = {"unlabelled", "unlabeled"}
 
 def split_in(name: str) -> tuple[str | None, str]:
     """The split that a name mentions, and the rest of its words: `seg_train2` gives `train` and `seg`."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    words = latin_words(name)
     words = [part for word in words for part in re.sub(r"^(train|test|val)(set|data|images)$", r"\1 \2", word).split()]
     named = [word for word in words if word in SPLIT_OF]
     return SPLIT_OF[named[0]] if len(named) == 1 else None, " ".join(word for word in words if word not in SPLIT_OF)

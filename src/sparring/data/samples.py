@@ -58,6 +58,10 @@ class Samples:
             np.copyto(values, mean, where=~np.isfinite(values))
         return values
 
+    def window_rows(self, items: np.ndarray | None) -> np.ndarray:
+        """The rows of these items' windows, or of all."""
+        return np.arange(len(self)) if items is None else np.flatnonzero(np.isin(self.items, items))
+
     def steps(self, rows: np.ndarray) -> np.ndarray:
         """Series: like `batch`, but before any spectrogram, and with NaN for what is missing."""
         return (self._decoded.raw or self._decoded.fetch)(np.asarray(rows))
@@ -124,7 +128,7 @@ class Samples:
         decoded = self._decoded
         items = np.arange(len(decoded.table)) if among is None else among
         items = np.sort(items[seeded_rows(len(items), count)])
-        rows = np.flatnonzero(np.isin(self.items, items))
+        rows = self.window_rows(items)
         if windows:
             rows = rows[rows - np.searchsorted(self.items, self.items[rows]) < windows]
         spans = None if decoded.windows is None else decoded.windows.iloc[rows].reset_index(drop=True)

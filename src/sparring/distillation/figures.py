@@ -23,6 +23,7 @@ from sparring.supervised.digests import not_fitted_on
 from sparring.supervised.fitting import MOST_CALIBRATED, follow_teacher
 from sparring.tasks.novelty import Novelty
 from sparring.tasks.number import COVERAGE
+from sparring.tasks.task import Task
 
 logger = logging.getLogger("sparring")
 
@@ -42,7 +43,14 @@ class TeacherFigures(NamedTuple):
 
 def asked_of(test: Samples | None, operations: float) -> np.ndarray:
     most = max(int(_MOST_TEACHER_OPERATIONS / operations), _FEWEST_SCORED)
-    return np.sort(seeded_rows(0 if test is None else len(test.table()), most))
+    return seeded_rows(0 if test is None else len(test.table()), most)
+
+
+def truth_of(task: Task, test: Samples | None) -> np.ndarray | None:
+    """The test data's targets, if it has labels. Labels that are not the task's are refused."""
+    if test is None or not task.predicts or test.table()["label"].isna().all():
+        return None
+    return task.targets(test, required=True)
 
 
 def milliseconds(network: nn.Module, example: Tensor, device: torch.device) -> float:
@@ -78,9 +86,7 @@ class Finisher:
     """Windows of `data` and the teacher's outputs for them, if it cannot take the student's inputs."""
 
     def __post_init__(self) -> None:
-        task, test, self._truth = self.student.task, self.test, None
-        if test is not None and task.predicts and test.table()["label"].notna().any():
-            self._truth = task.targets(test, required=True)
+        self._truth = truth_of(self.student.task, self.test)
 
     def seconds(self, teacher: Teacher | None = None) -> float:
         """About how long `figures` will take, if that `teacher` has yet to be scored."""

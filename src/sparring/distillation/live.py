@@ -9,7 +9,7 @@ from torch import nn
 from sparring.analysis.latency import operations
 from sparring.backbones.taps import Taps
 from sparring.data import InputSpec, Samples
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.distillation.figures import Finisher, measured
 from sparring.distillation.inheritance import inherit
 from sparring.distillation.inputs import example_of, shared_spec
@@ -28,8 +28,6 @@ from sparring.tasks.classes import Classes
 from sparring.tasks.task import FEATURES, Task
 from sparring.training.jobs import Job, Resumption
 from sparring.training.run_data import read_if_kept, read_unchanged
-
-CPU = torch.device("cpu")
 
 
 def plan(
@@ -91,10 +89,8 @@ def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Jo
     check_unchanged(teacher.fingerprint, config["teacher"])
     teacher.teaches_features = config.get("teaches_features", teacher.width != student.output_width)
     samples = config["data"] and read_unchanged(config["data"], resumption.data, student.spec)
-    recipe, test = (
-        DistillationRecipe.from_json(config["recipe"]),
-        read_if_kept(config["test"], student.spec, student.task),
-    )
+    recipe = DistillationRecipe.from_json(config["recipe"])
+    test = read_if_kept(config["test"], student.spec, student.task)
     return _job(student, teacher, recipe, samples, test, config["seed"], resumption.device, config.get("max_kilobytes"))
 
 
@@ -141,5 +137,4 @@ def _outputs(model: Model | None, teacher: Teacher, spec: InputSpec, options: Di
         return model.task, teacher.width
     if teacher.width < 2:
         raise SparringError("The teacher returns one value a sample, not logits for two or more classes.")
-    names = checked_names(options.classes, teacher.width) if options.classes else list(range(teacher.width))
-    return Classes(names), teacher.width
+    return Classes(checked_names(options.classes, teacher.width)), teacher.width

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from sparring.backbones.taps import Answer, Taps
+from sparring.devices import CPU
 from sparring.distillation.teacher import Teacher
 from sparring.inference import evaluating
 from sparring.losses.matching import unexplained
 from sparring.model import Model
 from sparring.training.method import Method, Update
 from sparring.training.optimisation import Optimisation
-from sparring.views.generic import Crop
 
 _MATCHED_MAPS = 3
 _WIDEST_ORTHOGONALISED, _RATE_OF_WIDE = 256, 1e-3
@@ -33,10 +33,6 @@ class StudentSettings:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "StudentSettings":
         return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"])})
-
-
-def mild_crop(student: Model) -> Crop:
-    return Crop((0.75, 1.0), time_only=student.modality.time_only)
 
 
 def tapped(student: Model, teacher: Teacher) -> tuple[Taps, Taps]:
@@ -104,7 +100,7 @@ class DistillationMethod(StudentMethod):
         self._own, self._theirs = tapped(student, teacher)
         self.sizes = [size for size in self._own.sizes if size in self._theirs.sizes][-_MATCHED_MAPS:]
         if settings.inner:
-            with evaluating(student, torch.device("cpu")), torch.no_grad():
+            with evaluating(student, CPU), torch.no_grad():
                 x = student.made_up(2)
                 for own, theirs in self._inner_pairs(self.guess(x), self.ask(x)):
                     # An identity, since inherited channels start as the teacher's first ones.

@@ -134,9 +134,10 @@ def open_teacher(source: Any, classes: Sequence[str] = ()) -> OpenedTeacher:
 
 
 def checked_names(classes: Sequence[str], width: int) -> list[Any]:
-    if len(classes) != width:
+    """Without `classes`, they are numbered."""
+    if classes and len(classes) != width:
         raise SparringError(f"--classes gives {len(classes)} names, but the teacher has {width} classes.")
-    return list(classes)
+    return list(classes or range(width))
 
 
 def open_again(stored: dict[str, Any], given: Any) -> OpenedTeacher:

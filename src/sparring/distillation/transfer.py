@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from sparring.backbones.taps import Answer
-from sparring.distillation.method import DistillationMethod, StudentSettings, mild_crop
+from sparring.distillation.method import DistillationMethod, StudentSettings
 from sparring.distillation.teacher import Teacher
 from sparring.model import Model
 from sparring.training.method import Batch, Update
@@ -23,7 +23,7 @@ class Transfer(DistillationMethod):
     shown_samples = 0
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        x = sometimes(0.7, mild_crop(self.student)(batch.x), batch.x)
+        x = sometimes(0.7, self.student.modality.mild_crop()(batch.x), batch.x)
         yield self.teach(sometimes(0.5, x.lerp(x.roll(1, 0), uniform(x, 0, 0.5)), x))
 
 
@@ -64,7 +64,7 @@ class CachedTransfer(DistillationMethod):
             self.asked.fill_(asked)
         slots = torch.randint(asked, (size,), device=device)
         x = self._fetch(self.order[slots]).to(device)
-        yield self.teach(sometimes(0.7, mild_crop(self.student)(x), x), Answer(self.answers[slots], None, {}))
+        yield self.teach(sometimes(0.7, self.student.modality.mild_crop()(x), x), Answer(self.answers[slots], None, {}))
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"samples that the teacher saw": int(self.asked)}

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sparring.analysis.latency import operations
 from sparring.data import Samples
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.errors import SparringError
 from sparring.exporting import costs, integers
 from sparring.exporting.entrances import Entrance, entrance_for
@@ -67,7 +67,7 @@ def write_onnx(model: Model, path: Path, samples: Samples | None, int8: bool, st
 def _front_end(model: Model, entrance: Entrance) -> tuple[onnx.ModelProto | None, list[Tensor]]:
     """Its graph, unless it does nothing, and examples of what it gives the network."""
     module = model.modality.front_end()
-    with seeded(torch.device("cpu"), 0):
+    with seeded(CPU, 0):
         examples = list(map(model.modality.front_end_example, BATCHES))
     if isinstance(module, nn.Identity):
         return None, examples

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from sparring.modalities import drawing
 from sparring.modalities.modality import MOST_MIXED_CHANNELS, NUISANCES, STANDARDISE, Defaults, Modality, Published
 from sparring.modalities.parts import Cells
-from sparring.views.geometry import Flip, Resize
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import dead_leaves
 
@@ -97,17 +96,11 @@ class Images(Modality):
             **{f"erase-{fill}": stage("erasing", fill=fill) for fill in ("black", "white", "random")},
         }
 
-    def reframing(self) -> nn.Sequential:
-        return nn.Sequential(Resize((0.6, 1.1), shift=0.1), Flip())
-
     def made_up(self, count: int, device: Any = None) -> Tensor:
         return dead_leaves(torch.empty(count, *self.spec.shape, device=device))
 
     def from_unit(self, unit: Tensor, deviations: float) -> Tensor:
         return unit
-
-    def from_unbounded(self, values: Tensor) -> Tensor:
-        return (1.5 * values).sigmoid()
 
     def in_range(self, x: Tensor) -> Tensor:
         return x.clamp(0, 1)

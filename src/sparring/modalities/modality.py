@@ -114,10 +114,6 @@ class Modality:
     def named_views(self, *names: str) -> list[Stage]:
         return [self.standardised_views()[name] for name in names]
 
-    def reframing(self) -> nn.Sequential:
-        """Changes that make more inputs out of generated ones."""
-        return nn.Sequential(Crop((0.6, 1.0), time_only=True))
-
     def made_up(self, count: int, device: Any = None) -> Tensor:
         """Inputs that need no data."""
         raise NotImplementedError

@@ -13,7 +13,7 @@ from sparring.analysis.latency import seconds_a_call
 from sparring.backbones.adapted import Adapted
 from sparring.data import InputSpec, Samples
 from sparring.data.draws import seeded_rows
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.model import Architecture, Model
@@ -35,7 +35,6 @@ _FEWEST_REMEMBERED, _MOST_REMEMBERED = 500, 4096
 _VIEWS_OF_A_SAMPLE, _MOST_TIME_EMBEDDING, _FEWEST_EMBEDDED = 2, 0.5, 32
 # Pictures under this share of a public model's side are unlike the photographs that it knows.
 _SMALL_PICTURES = 0.45
-CPU = torch.device("cpu")
 
 
 def applies(options: PretrainOptions) -> bool:
@@ -61,7 +60,7 @@ def adapt(data: Data, out: Location | None, options: PretrainOptions, started: f
         with evaluating(public, device):
             each = seconds_a_call(public.embed, torch.from_numpy(samples.batch(slice(1))).to(device))
         count = _affordable(samples, options, each, started)
-        rows = np.flatnonzero(np.isin(samples.items, _items(samples, count)))
+        rows = samples.window_rows(_items(samples, count))
         model = _adapted(public, own, len(rows) * (len(rows) >= _FEWEST_REMEMBERED))
         config = {
             "job": "adapt",
@@ -132,7 +131,7 @@ def _affordable(samples: Samples, options: PretrainOptions, each: float, started
 
 
 def _items(samples: Samples, count: int) -> np.ndarray:
-    return np.sort(seeded_rows(int(samples.items[-1]) + 1, count))
+    return seeded_rows(int(samples.items[-1]) + 1, count)
 
 
 def _adapted(public: Model, own: Model | None, remembered: int) -> Model:
@@ -160,7 +159,7 @@ def _job(
 ) -> Job[Model]:
     assert isinstance(model.encoder, Adapted)
     public = Model(model.spec, Architecture(model.architecture.encoder["public"]), model.encoder.public)
-    rows = np.flatnonzero(np.isin(samples.items, items := _items(samples, config["embedded"])))
+    rows = samples.window_rows(items := _items(samples, config["embedded"]))
     plain = torch.tensor(embeddings_of(public, samples, device, items, per_window=True))
     per_epoch = math.ceil(len(rows) / VIEWS_IN_A_STEP)
     steps = min(_VIEWS_OF_A_SAMPLE * per_epoch, MOST_VIEWS // VIEWS_IN_A_STEP)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
+from sparring.devices import CPU
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.pretraining.views_report import views_section
@@ -25,7 +25,7 @@ def page(request: ReportRequest) -> Page:
     found = findings(request)
     probe = _probed(request, request.options.samples or min(found.affordable, _MOST_PROBED))
     verdict = found.failure or _verdict(request.log, probe, found.reasons)
-    with evaluating(request.model, torch.device("cpu")):
+    with evaluating(request.model, CPU):
         views = views_section(request.model, found.samples if request.with_samples else None)
     if isinstance(probe, str):
         scores = Section("Probe", probe)

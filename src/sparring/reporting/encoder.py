@@ -16,7 +16,7 @@ from sparring.analysis.space import Space
 from sparring.analysis.spectrum import SPECTRUM_SAMPLES, Spectrum, spectra_of
 from sparring.data import Samples
 from sparring.data.draws import seeded_rows
-from sparring.devices import choose_device
+from sparring.devices import CPU, choose_device
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.reporting import plots, sections
@@ -87,7 +87,7 @@ def encoder_page(
     model, space = request.model, Space.of(found.embeddings)
     faults = faults_of(found.samples, space, request.quick)
     gallery = Gallery(found.samples) if request.with_samples and not found.samples.texts else None
-    with evaluating(model, torch.device("cpu")):
+    with evaluating(model, CPU):
         views = [gallery.views(model)] if gallery and len(model.views) else []
     parts = [
         probe,

@@ -10,6 +10,7 @@ from sparring.backbones.public.catalogue import public_encoder
 from sparring.backbones.public.encoder import take_out
 from sparring.data import InputSpec
 from sparring.model import Architecture, Model
+from sparring.tasks.kinds import TASKS
 
 
 def distinct_names(names: Sequence[str]) -> list[Any]:
@@ -52,7 +53,7 @@ def public_model(
 ) -> Model:
     model = Model(spec, Architecture(description), public_encoder(description, spec.shape, network))
     if last is not None:
-        model = model.with_classifier(classes, last.in_features, readout="output", task=task)
+        model = model.with_task(TASKS[task](classes), last.in_features, readout="output")
         assert model.classifier is not None
         bias = torch.zeros(len(classes)) if last.bias is None else last.bias
         model.classifier.load_state_dict({"weight": last.weight, "bias": bias}, strict=False)

@@ -25,7 +25,11 @@ def check_false_alarms(rate: float | None) -> None:
         raise SparringError(f"--false-alarms is a share from 0.0001 to 0.5, such as 0.01 for 1%; not {rate:g}.")
 
 
-def _pool(values: np.ndarray, firsts: np.ndarray, counts: np.ndarray, how: Pooling) -> np.ndarray:
+def pool(values: np.ndarray, items: np.ndarray, how: Pooling = "mean") -> np.ndarray:
+    """A row for each clip, from a row for each window. `items` ascends, and names each window's clip."""
+    _, firsts, counts = np.unique(items, return_index=True, return_counts=True)
+    if len(firsts) == len(items):
+        return values
     if how == "stretches":
         return np.stack([clip.reshape(values.shape[1], -1).max(1) for clip in np.split(values, firsts[1:])])
     if how == "largest":
@@ -52,11 +56,7 @@ class Decoder:
             raise SparringError("This model has not learned what is usual, so --false-alarms does not apply to it.")
 
     def pooled(self, arrays: Arrays, items: np.ndarray) -> Columns:
-        """A row for each clip, from a row for each window. `items` ascends, and names each window's clip."""
-        _, firsts, counts = np.unique(items, return_index=True, return_counts=True)
-        if len(firsts) == len(items):
-            return dict(arrays)
-        return {name: _pool(values, firsts, counts, self.pooling(name)) for name, values in arrays.items()}
+        return {name: pool(values, items, self.pooling(name)) for name, values in arrays.items()}
 
     def pooling(self, output: str) -> Pooling:
         return "mean"

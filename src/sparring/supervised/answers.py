@@ -29,5 +29,5 @@ def answers_of(
         joined = outputs_of(side_by_side, samples, device, items, True, model.thread_safe)
     parts = np.split(joined, np.cumsum([shape.numel() for shape in shapes.values()])[:-1], 1)
     arrays = {name: part.reshape(-1, *shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
-    owners = samples.items if items is None else samples.items[np.isin(samples.items, items)]
+    owners = samples.items[samples.window_rows(items)]
     return arrays if per_window else decoder.pooled(arrays, owners)

@@ -12,7 +12,7 @@ from sparring.backbones.catalogue import build_encoder
 from sparring.backbones.encoder import Encoder
 from sparring.backbones.layout import as_planes
 from sparring.data import Samples
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.model import Architecture, Model
 from sparring.resolver import initialise, is_public, start_of
 
@@ -65,7 +65,7 @@ def raw_input(model: Model) -> Model:
 
 def untrained(model: Model, samples: Samples, seed: int) -> Model:
     """The same network as `pretrain --steps 0` would start it on `samples`."""
-    with seeded(torch.device("cpu"), seed):
+    with seeded(CPU, seed):
         if model.architecture.encoder["family"] == "custom":
             encoder = copy.deepcopy(model.encoder).cpu()
             for layer in encoder.modules():

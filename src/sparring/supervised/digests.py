@@ -30,7 +30,7 @@ def not_fitted_on(model: Model, samples: Samples, items: np.ndarray, by_encoder:
 
 def digests_of(samples: Samples, items: np.ndarray | None = None) -> np.ndarray:
     """An int64 for each item, or each of the ascending `items`, from its values as a model is given them."""
-    rows = np.arange(len(samples)) if items is None else np.flatnonzero(np.isin(samples.items, items))
+    rows = samples.window_rows(items)
     if samples.texts:
         contents = (samples.texts[row].encode("utf-8", "replace") for row in rows)
         found = [hashlib.sha256(content).digest()[:8] for content in contents]

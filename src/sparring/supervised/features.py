@@ -9,12 +9,12 @@ from torch import Tensor
 from sparring.analysis.embedding_cache import embeddings_of
 from sparring.backbones.standardise import Standardise
 from sparring.data import Samples
+from sparring.devices import CPU
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
-from sparring.runtime.decoding import Columns, decoder_for
+from sparring.runtime.decoding import Columns, decoder_for, pool
 from sparring.tasks.novelty import Usual
 
-_CPU = torch.device("cpu")
 _ROWS_AT_ONCE = 1024
 
 
@@ -23,7 +23,7 @@ class Features:
 
     def __init__(self, model: Model, samples: Samples, items: np.ndarray, device: torch.device) -> None:
         self.model, self.samples = model, samples
-        self._owners = samples.items[np.isin(samples.items, items)]
+        self._owners = samples.items[samples.window_rows(items)]
         self._measures: np.ndarray | None = None
         if model.architecture.readout in ("embedding", "measured"):
             self._encoded = embeddings_of(model, samples, device, items, per_window=True)
@@ -40,7 +40,7 @@ class Features:
         parts, standardise = self.model.parts, Standardise(self.model.spec.mean, self.model.spec.std)
         if not parts.width:
             return None
-        flat = self._run(lambda x: parts(standardise(x)).flatten(1), items, _CPU)
+        flat = self._run(lambda x: parts(standardise(x)).flatten(1), items, CPU)
         return flat.reshape(len(flat), -1, parts.measures)
 
     @property
@@ -59,10 +59,7 @@ class Features:
         values = np.asarray(self._encoded[rows])
         if self._measures is not None:
             values = np.hstack([values, self._measures[rows].reshape(len(rows), -1)])
-        if len(rows) == len(items):
-            return values
-        _, firsts, counts = np.unique(self._owners[rows], return_index=True, return_counts=True)
-        return np.add.reduceat(values, firsts) / counts[:, None].astype(np.float32)
+        return pool(values, self._owners[rows])
 
     def windows(self, items: np.ndarray) -> Usual:
         rows = np.flatnonzero(np.isin(self._owners, items))

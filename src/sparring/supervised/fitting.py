@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sparring.data import Samples
 from sparring.data.draws import seeded_rows
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.model import Model
 from sparring.runtime.decoding import decoder_for
 from sparring.supervised.answers import answers_of
@@ -28,7 +28,7 @@ _TRUST_IN_PARTS_BESIDE_A_HEAD = 0.5
 
 
 def with_head(model: Model, task: Task, weight: Tensor, bias: Tensor, **changes: Any) -> Model:
-    with seeded(torch.device("cpu"), 0):
+    with seeded(CPU, 0):
         headed = model.with_task(task, weight.shape[1], **changes)
     assert headed.classifier is not None
     headed.classifier.load_state_dict({"weight": weight, "bias": bias})

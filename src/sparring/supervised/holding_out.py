@@ -32,17 +32,13 @@ class HoldOut(Batches):
     def __init__(self, model: Model, samples: Samples, size: int, seed: int, waiting: bool) -> None:
         self.model, self.targets = model, model.task.targets(samples)
         self.labelled = np.flatnonzero(model.task.learnable(self.targets))
-        super().__init__(samples, size, seed, self._rows_of(samples, self.labelled))
+        super().__init__(samples, size, seed, samples.window_rows(self.labelled))
         digests = digests_of(samples, self.labelled)
         model.seen.add(digests, by_encoder=True)
         layout = Layout.of(samples.table(), model.task.strata(self.targets))
         self.layout, self._steps = layout.with_copies_joined(self.labelled, digests), model.info.get("steps", 0)
         self.split = self._split() if waiting else None
-        self._early = self.split and Batches(samples, size, seed, self._rows_of(samples, self.split[0]))
-
-    @staticmethod
-    def _rows_of(samples: Samples, items: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(np.isin(samples.items, items))
+        self._early = self.split and Batches(samples, size, seed, samples.window_rows(self.split[0]))
 
     def _split(self) -> Split | None:
         """One that leaves most of the samples, and some of every class, to learn from."""

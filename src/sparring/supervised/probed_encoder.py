@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.devices import choose_device, seeded
+from sparring.analysis.neighbours import neighbours_average
+from sparring.devices import CPU, choose_device, seeded
 from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.model import Model
@@ -18,13 +19,11 @@ from sparring.supervised.fitting import MOST_CALIBRATED, held_out_outputs, learn
 from sparring.supervised.methods import LinearEvaluation
 from sparring.supervised.options import ProbeOptions
 from sparring.supervised.probe_plan import ProbePlan
-from sparring.tasks.neighbours import neighbours_average
 from sparring.training.batches import Batches
 from sparring.training.loop import Trainer
 from sparring.training.optimisation import Optimisation
 from sparring.training.run_clock import Clock
 
-_CPU = torch.device("cpu")
 _MOST_NEIGHBOURS, _MOST_ASKING_NEIGHBOURS = 10_000, 2000
 
 
@@ -35,7 +34,7 @@ class ProbedEncoder:
         self.plan, self.task, self.options = plan, plan.task, options
         self.device, self.paper = choose_device(options.device), options.protocol == "paper"
         readout = model.modality.published.probe_reads if self.paper else self.task.readout
-        with seeded(_CPU, options.seed):
+        with seeded(CPU, options.seed):
             self.model = model.with_task(self.task, 1, readout=readout if model.parts.width else "embedding")
         needed = [fit for fit, _ in plan.splits] + [plan.fitted] * to_save
         if plan.test is None:
@@ -63,11 +62,11 @@ class ProbedEncoder:
         if not self.paper:
             return self.task.fit(self.known.of(items), self.plan.targets[items], self.known.parts)
         samples, seed, published = self.plan.samples, self.options.seed, self.model.modality.published
-        with seeded(_CPU, seed):
+        with seeded(CPU, seed):
             model = self.model.with_task(self.task, sum(self.known.parts))
         schedule = Optimisation("sgd", 0.01, published.probe_weight_decay, published.probe_schedule)
         method = LinearEvaluation(model, self.plan.targets[samples.items], schedule)
-        batches = Batches(samples, published.probe_batch_size, seed, np.flatnonzero(np.isin(samples.items, items)))
+        batches = Batches(samples, published.probe_batch_size, seed, samples.window_rows(items))
         with evaluating(model, self.device):
             Trainer(method, batches, Clock(self.options.epochs * batches.per_epoch), self.device).run("Probing")
         return method.classify.weight.data.cpu(), method.classify.bias.data.cpu()

@@ -1,10 +1,8 @@
 """`train`: a whole network, from labels."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from sparring.data import Samples
 from sparring.modalities import modality_of
@@ -30,15 +28,12 @@ class SupervisedRecipe(Recipe):
 
     def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
         batches = HoldOut(model, samples, self.batch_size, seed, self.holds_out)
-        width = model.encoder.embedding_width
-        model.info |= {"method": self.method, "samples": len(batches.rows), "embedding_width": width}
 
         def method() -> Supervised:
             mixings = [MIXINGS[name](chance=1 / len(self.mixings)) for name in self.mixings]
             return Supervised(model, batches.targets[samples.items], self.optimisation, mixings, batches)
 
-        steps = int(np.clip(round(self.epochs * batches.per_epoch), *self.step_range))
-        return Job(model, method, batches, steps, figures_seconds=_SECONDS_TO_CONCLUDE, reported_samples=samples)
+        return replace(self.job_on(batches, model, samples, method), figures_seconds=_SECONDS_TO_CONCLUDE)
 
 
 reopen = SupervisedRecipe.reopen

@@ -12,7 +12,7 @@ from sparring import distributed
 from sparring.backbones.encoder import Encoder
 from sparring.data import InputSpec, Samples
 from sparring.data.draws import seeded_rows
-from sparring.devices import seeded
+from sparring.devices import CPU, seeded
 from sparring.errors import SparringError
 from sparring.inference import evaluating, outputs_of
 from sparring.modalities import modality_of
@@ -52,18 +52,16 @@ class Recipe:
     def build_method(self, model: Model, samples: Samples) -> Method:
         raise NotImplementedError
 
-    def rows(self, model: Model, samples: Samples) -> np.ndarray | None:
-        """The windows to train on, if not all."""
-        return None
-
     def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
-        batches, width = (
-            Batches(samples, self.batch_size, seed, self.rows(model, samples)),
-            model.encoder.embedding_width,
+        return self.job_on(
+            Batches(samples, self.batch_size, seed), model, samples, lambda: self.build_method(model, samples)
         )
+
+    def job_on(self, batches: Batches, model: Model, samples: Samples, method: Callable[[], Method]) -> Job[Model]:
+        width = model.encoder.embedding_width
         model.info |= {"method": self.method, "samples": len(batches.rows), "embedding_width": width}
         steps = int(np.clip(round(self.epochs * batches.per_epoch), *self.step_range))
-        return Job(model, lambda: self.build_method(model, samples), batches, steps, reported_samples=samples)
+        return Job(model, method, batches, steps, reported_samples=samples)
 
 
 class StartingPoint(NamedTuple):
@@ -71,11 +69,9 @@ class StartingPoint(NamedTuple):
     encoder: Encoder
 
 
-def starting_point(
-    spec: InputSpec, options: TrainOptions, parent: Model | None, usual: str = "small", mirrored: bool = False
-) -> StartingPoint:
+def starting_point(spec: InputSpec, options: TrainOptions, parent: Model | None, usual: str = "small") -> StartingPoint:
     if parent is None:
-        return StartingPoint(*new_encoder(options.encoder or usual, spec, mirrored))
+        return StartingPoint(*new_encoder(options.encoder or usual, spec))
     return StartingPoint(parent.architecture.encoder, copy.deepcopy(parent.encoder))
 
 
@@ -97,7 +93,7 @@ def _fit_head(model: Model, samples: Samples, device: torch.device) -> None:
     assert model.classifier is not None
     targets = model.task.targets(samples)
     items = np.flatnonzero(model.task.learnable(targets))
-    items = np.sort(items[seeded_rows(len(items), _LABELS_FOR_A_HEAD)])
+    items = items[seeded_rows(len(items), _LABELS_FOR_A_HEAD)]
     with evaluating(model, device):
         features = outputs_of(lambda x: model.read_out(model.standardise(x)), samples, device, items)
     weight, bias = model.task.fit(features, targets[items])
@@ -123,7 +119,7 @@ def run_recipe(
             raise SparringError(
                 "Of audio and text models, `pretrain` adapts only public ones, with its default options."
             )
-        with seeded(torch.device("cpu"), options.seed):
+        with seeded(CPU, options.seed):
             model, recipe = plan(samples, parent)
         job = recipe.job(model, samples, options.seed)
         if parent is None:

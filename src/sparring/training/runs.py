@@ -9,7 +9,7 @@ from typing import Any, Generic
 import torch
 
 from sparring import distributed
-from sparring.devices import choose_device, seeded
+from sparring.devices import CPU, choose_device, seeded
 from sparring.errors import SparringError
 from sparring.options import RunOptions
 from sparring.reading import Location, as_path
@@ -79,7 +79,7 @@ def single_process_run(
     *inputs: Any,
 ) -> Product:
     with claimed_alone(out, options, *inputs) as (device, folder):
-        with seeded(torch.device("cpu"), options.seed):
+        with seeded(CPU, options.seed):
             job = plan(device)
         return start(job, options, started, device, folder)
 
@@ -139,7 +139,7 @@ class _Run(Generic[Product]):
         self.reported &= (config["seconds"] or math.inf) >= _SHORTEST_REPORTED
         kept_back = job.concluding_seconds + job.figures_seconds + _REPORT_SECONDS * self.reported
         self.clock = Clock(config["steps"], config["seconds"], started, kept_back)
-        with seeded(torch.device("cpu"), job.batches.seed, 0, 1):
+        with seeded(CPU, job.batches.seed, 0, 1):
             method = job.build_method()
         acceleration = Acceleration.chosen(
             config["precision"], config["compile"], device, self.clock, method.gains_from_cpu_bfloat16

@@ -10,8 +10,6 @@ from sparring.backbones.public.images import HubImages, TimmImages, build_timm
 from sparring.backbones.public.text import HubText
 from sparring.backbones.public.transformers_network import build_network
 
-FAMILIES = ("timm", "hf")
-
 
 def public_encoder(
     description: dict[str, Any], shape: tuple[int, ...], network: nn.Module | None = None, pretrained: bool = False

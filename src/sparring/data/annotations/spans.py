@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sparring.data.column_names import find_column
+from sparring.data.column_names import find_column, latin_words
 from sparring.data.dates import epoch_seconds
 from sparring.data.notes import some
 from sparring.data.numbers import numbers_of
@@ -44,13 +44,11 @@ class SpanColumns(NamedTuple):
     duration: str | None = None
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-
-
 def span_role(name: str) -> str | None:
     """`Begin Time (s)` is a start, but `Begin File` is not."""
-    words = [word for word in _words(name) if word not in {*UNITS, *STEP_WORDS} and not OTHER_WORDS.fullmatch(word)]
+    words = [
+        word for word in latin_words(name) if word not in {*UNITS, *STEP_WORDS} and not OTHER_WORDS.fullmatch(word)
+    ]
     return ROLE_OF.get(words[0]) if len(words) == 1 else None
 
 
@@ -91,18 +89,18 @@ def read_times(columns: dict[str, list[str]], named: SpanColumns, reading: Readi
         cells = " and ".join(f"{name} {columns[name][row] or '(empty)'}" for name in named if name)
         raise SparringError(f"a row with {cells} is no span; mend it, or name the columns with --span-columns")
     # Raven counts from the first of several files, and gives the place in each apart.
-    if within := next((name for name in columns if _words(name)[:2] == ["file", "offset"]), None):
+    if within := next((name for name in columns if latin_words(name)[:2] == ["file", "offset"]), None):
         offsets = _seconds(columns, within, reading)
         starts, ends = offsets, offsets + ends - starts
     times = pd.DataFrame({"start": starts, "end": ends})
     clock_cells = [cell.count(":") for cell in columns[named.start] if cell]
-    times.attrs = {"steps": bool(STEP_WORDS & set(_words(named.start))), "colons": max(clock_cells, default=0)}
+    times.attrs = {"steps": bool(STEP_WORDS & set(latin_words(named.start))), "colons": max(clock_cells, default=0)}
     return times
 
 
 def _seconds(columns: dict[str, list[str]], name: str, reading: Reading) -> np.ndarray:
     cells = columns[name]
-    unit = next((UNITS[word] for word in _words(name) if word in UNITS), 1)
+    unit = next((UNITS[word] for word in latin_words(name) if word in UNITS), 1)
     if all(is_time(cell) for cell in cells if cell) and any(":" in cell or "s" in cell for cell in cells):
         return unit * np.array([clock_seconds(cell) if cell else np.nan for cell in cells])
     for read in (numbers_of, epoch_seconds):

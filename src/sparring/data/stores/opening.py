@@ -18,7 +18,6 @@ from sparring.data.values import CHUNK_BYTES, chunks
 from sparring.errors import SparringError
 from sparring.extras import need
 
-STORE_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".ts")
 PICKLED = "it holds Python objects, which are never unpickled; save numbers or str"
 
 

@@ -17,7 +17,7 @@ from sparring.backbones.taps import hooked
 from sparring.distillation.data_free.inputs import descended, is_picture
 from sparring.distillation.inheritance import batch_norms
 from sparring.distillation.losses import statistics_gap
-from sparring.distillation.method import DistillationMethod, StudentSettings, mild_crop
+from sparring.distillation.method import DistillationMethod, StudentSettings
 from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.model import Model
@@ -39,7 +39,7 @@ class Inversion(DistillationMethod):
         super().__init__(student, teacher, settings)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
-        self.crop: nn.Module = mild_crop(student)
+        self.crop: nn.Module = student.modality.mild_crop()
         if is_picture(student) and not self._norms:
             # With no statistics to aim for, it takes wider views to keep the inputs from merely fooling the teacher.
             self.crop = nn.Sequential(Resize((0.8, 1.15), shift=0.05), Flip())

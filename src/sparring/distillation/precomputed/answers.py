@@ -17,6 +17,7 @@ from sparring.errors import SparringError
 from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
 from sparring.resolver.models import around_module
+from sparring.runtime.decoding import pool
 from sparring.supervised.fitting import with_head
 from sparring.tasks.classes import Classes
 from sparring.tasks.linear import centre_and_scale, principal_axes
@@ -38,7 +39,7 @@ def as_model(network: nn.Module, spec: InputSpec, options: DistillOptions) -> Mo
     """A user's own module. Its embedding is what its last layer reads and then its output, which its head picks out."""
     teacher = Teacher(network, example_of(spec))
     model, width = around_module(_FeaturesAndOutput(teacher.network, example_of(spec)), spec), teacher.width
-    names = checked_names(options.classes, width) if options.classes else list(range(width))
+    names = checked_names(options.classes, width)
     picks = nn.functional.pad(torch.eye(width), (model.output_width - width, 0))
     return with_head(model, Classes(names), picks, torch.zeros(width)) if width > 1 else model
 
@@ -48,7 +49,7 @@ class TeacherAnswers:
 
     def __init__(self, teacher: Model, samples: Samples, items: np.ndarray, device: torch.device) -> None:
         self.samples, self.items, self._device = samples, items, device
-        self.owners = samples.items[np.isin(samples.items, items)]
+        self.owners = samples.items[samples.window_rows(items)]
         self.embeddings = embeddings_of(teacher, samples, device, items, per_window=True)
 
     def outputs(self, teacher: Model) -> np.ndarray:
@@ -64,15 +65,13 @@ class TeacherAnswers:
             return outputs_of(teacher, self.samples, self._device, self.items, True, teacher.thread_safe)
 
     def by_item(self, values: np.ndarray) -> np.ndarray:
-        firsts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        counts = np.diff(firsts, append=len(values))
-        return (np.add.reduceat(values, firsts) / counts[:, None]).astype(np.float32)
+        return np.array(pool(values, self.owners), np.float32)
 
     def lined_up(self, values: np.ndarray, own: Samples) -> tuple[np.ndarray, np.ndarray]:
         """The windows that the student has of the same items, and `values` for each."""
         if not own.table()["id"].equals(self.samples.table()["id"]):
             raise SparringError("The teacher and that student cut the data into different samples. Choose another.")
-        rows = np.flatnonzero(np.isin(own.items, self.items))
+        rows = own.window_rows(self.items)
         if np.array_equal(own.items[rows], self.owners):
             return rows, values
         return rows, self.by_item(values)[np.searchsorted(self.items, own.items[rows])]
@@ -87,7 +86,7 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, embeddings: np.ndarray, count: int) -> Self:
-        some = rows_of(embeddings, np.sort(seeded_rows(len(embeddings), _SAMPLES_FOR_AXES)))
+        some = rows_of(embeddings, seeded_rows(len(embeddings), _SAMPLES_FOR_AXES))
         centre, scale = centre_and_scale(some)
         directions = principal_axes((some - centre) / scale, count)[0]
         directions = np.pad(directions, ((0, 0), (0, count - directions.shape[1])))

@@ -16,8 +16,8 @@ from sparring.backbones.taps import Taps
 from sparring.data import InputSpec, Samples
 from sparring.data.audio.pieces import waveform_spec
 from sparring.data.draws import seeded_rows
-from sparring.devices import seeded
-from sparring.distillation.figures import Finisher, TeacherFigures, asked_of, milliseconds
+from sparring.devices import CPU, seeded
+from sparring.distillation.figures import Finisher, TeacherFigures, asked_of, milliseconds, truth_of
 from sparring.distillation.inheritance import inherit
 from sparring.distillation.inputs import shared_spec, spec_beside
 from sparring.distillation.labels import loss_names, task_of_labels
@@ -48,7 +48,6 @@ logger = logging.getLogger("sparring")
 _CODES, _TEMPERATURE = 128, 2
 _EPOCHS, _STEP_RANGE = 60, (500, 4000)
 _MOST_KEPT_VALUES, _FEWEST_ASKED, _MOST_TIME_ASKING = 2**25, 32, 0.5
-CPU = torch.device("cpu")
 
 
 def plan(
@@ -87,8 +86,8 @@ def plan(
         codes = min(_CODES, teacher.encoder.embedding_width)
         student = new_student(options, spec, teacher, teacher.task, teacher.output_width, codes, start)
         example = teacher.made_up(1)
-    if read_twice("test", student.task) and student.task.predicts and own["test"].table()["label"].notna().any():
-        student.task.targets(own["test"], required=True)  # refused now, not after the teacher's work
+    read_twice("test", student.task)
+    truth_of(student.task, own.get("test"))  # refused now, not after the teacher's work
     figures = _teacher_figures(teacher, example, theirs.get("test"), device)
     settings = StudentSettings(
         batch_size_for(student, options), optimisation_for(student, options), _TEMPERATURE, False
@@ -222,18 +221,15 @@ def _items_to_ask(data: Samples, student: Model, options: DistillOptions, each: 
     chosen = max(int(most * count / len(data)), _FEWEST_ASKED)
     if options.minutes and chosen < count:
         logger.warning("--minutes leaves the teacher time for %d of the %d samples.", chosen, count)
-    return np.sort(seeded_rows(count, chosen))
+    return seeded_rows(count, chosen)
 
 
 def _pools(
     student: Model, teacher: Model, asked: dict[str, TeacherAnswers], own: dict[str, Samples]
 ) -> dict[str, Pool]:
     encoder: Any = student.encoder
-    axes, task, pools = (
-        Axes.of(next(iter(asked.values())).embeddings, encoder.projection.out_features),
-        student.task,
-        {},
-    )
+    axes = Axes.of(next(iter(asked.values())).embeddings, encoder.projection.out_features)
+    task, pools = student.task, {}
     if not task.predicts:
         encoder.expansion.load_state_dict(axes.expansion())
     for name, each in asked.items():

@@ -13,8 +13,8 @@ import torch
 from sparring.data import Samples
 from sparring.data.draws import seeded_rows
 from sparring.data.text.tokens import Ragged
-from sparring.devices import seeded
-from sparring.distillation.figures import Finisher, measured
+from sparring.devices import CPU, seeded
+from sparring.distillation.figures import Finisher, measured, truth_of
 from sparring.distillation.inputs import spec_beside
 from sparring.distillation.labels import loss_names
 from sparring.distillation.method import StudentSettings
@@ -58,13 +58,12 @@ def plan(
     options.refuse("start", "input_shape", unless="a teacher of images, audio or sensors")
     network, spec = TextTeacher(model), spec_beside(model, sources.data, options)
     data, labelled = sources.data.read(spec), sources.labelled.read(spec) if sources.labelled else None
-    with seeded(torch.device("cpu"), options.seed):
+    with seeded(CPU, options.seed):
         new_head = labelled is not None and take_labels(network, labelled, device)
         student = new_student(options, spec, model, network.task, model.output_width)
     test = sources.test.read(spec, student.task) if sources.test else None
     names = tuple(loss_names(options, student.task, labelled is not None))
-    if test and student.task.predicts and test.table()["label"].notna().any():
-        student.task.targets(test, required=True)  # refused now, not after the fine-tuning
+    truth_of(student.task, test)  # refused now, not after the fine-tuning
     epochs = teacher_epochs(options, new_head, labelled is not None)
     if labelled and epochs:
         fine_tune(network, labelled, epochs, options, started, device)
