@@ -12,7 +12,6 @@ from sparring.backbones.encoder import Encoder
 from sparring.backbones.standardise import Standardise
 from sparring.data import InputSpec
 from sparring.data.notes import some
-from sparring.data.spec import KIND_NAMES
 from sparring.modalities import modality_of
 from sparring.storage.saved import Saved
 from sparring.tasks.fitted import Seen
@@ -141,10 +140,9 @@ class Model(Saved):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """What a notebook shows, in place of every layer."""
-        shape = "" if self.spec.kind == "text" else f" of shape {self.spec.shape}"
         gives = self.task.gives.format(names=some(self.classes, 10), width=self.output_width)
         size, steps = sum(p.numel() for p in self.parameters()), self.info.get("steps", 0)
-        takes = KIND_NAMES[self.spec.kind] + shape
+        takes = self.modality.in_words()
         printer.text(f"Sparring model from {takes} to {gives}: {size:,} parameters, trained for {steps:,} steps")
 
     def description(self) -> dict[str, Any]:

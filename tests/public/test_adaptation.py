@@ -5,8 +5,8 @@ import torch
 import sparring
 from sparring import SparringError
 from sparring.backbones.adapted import Neighbourhood
+from sparring.modalities.rerecording import OtherRecording
 from sparring.pretraining import adaptation
-from sparring.pretraining.adaptation_views import OtherRecording
 from sparring.pretraining.adapting import shrunk_directions
 from sparring.resolver import start_of
 

@@ -195,7 +195,7 @@ def _to_remember(decoded: Decoded, request: Request) -> Reading:
 def _note_unused_options(reading: Reading, decoded: Decoded, report: Notes) -> None:
     spec = decoded.spec
     used = {
-        "size": spec.shape[-1] if spec.kind == "image" else None,
+        "size": spec.side,
         "text_column": reading.text_column if spec.kind == "text" else None,
         "rate": decoded.found.rate or spec.rate,
         "window": spec.span if spec.kind == "audio" else spec.window,

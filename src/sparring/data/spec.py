@@ -60,6 +60,24 @@ class InputSpec:
     reading: Reading = field(default=Reading(), compare=False, repr=False)
     """How the training data was read. Later data is read alike, where that fits it."""
 
+    @property
+    def side(self) -> int | None:
+        """Of a picture, as `--size` gives it."""
+        return self.shape[-1] if self.kind == "image" else None
+
+    @property
+    def is_grey_or_rgb(self) -> bool:
+        return self.kind == "image" and self.shape[0] in (1, 3)
+
+    @property
+    def is_waveform(self) -> bool:
+        return self.kind == "audio" and self.fft is None
+
+    @property
+    def any_length(self) -> bool:
+        """Whether the data decides how long a window is, as for a public audio model."""
+        return self.is_waveform and self.stride is None
+
     def to_json(self) -> dict[str, Any]:
         parts = fields(self)
         later = parts[[part.name for part in parts].index("whole") :]

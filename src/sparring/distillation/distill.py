@@ -15,7 +15,7 @@ from sparring.distillation.text import plan as text
 from sparring.errors import SparringError
 from sparring.model import Model
 from sparring.reading import Data, Location
-from sparring.resolver import is_public
+from sparring.resolver import is_public, resizes_pictures
 from sparring.training.jobs import Job, Resumption
 from sparring.training.runs import claimed_alone, start
 
@@ -46,14 +46,14 @@ def distill(
         sources = sources_of(data, labelled, test, chosen, model)
         if chosen.loss == "labels" and sources.labelled is None:
             raise SparringError("--loss labels needs --labelled DATA.")
-        if model and model.spec.kind == "text" and sources.data is None:
+        if not (model and model.spec.kind == "text"):
+            chosen.refuse("max_tokens", unless="a teacher that reads text")
+        elif sources.data is None:
             raise SparringError("A text teacher needs --data: unlabelled text like that which the student will read.")
         if model and isinstance(model.encoder, HubText) and student is None:
             job = text.plan(opened, sources, chosen, started, device, folder)
         else:
             chosen.refuse("schedule", "teacher_epochs", unless="a BiLSTM student of a text teacher")
-            if not (model and model.spec.kind == "text"):
-                chosen.refuse("max_tokens", unless="a teacher that reads text")
             if _precomputes_answers(model, sources, chosen):
                 job = precomputed.plan(opened, sources, chosen, started, device, folder)
             else:
@@ -69,7 +69,7 @@ def _precomputes_answers(teacher: Model | None, sources: Sources, options: Disti
         return False
     if sources.labelled or options.loss == "hard" or starts_trained(options):
         return True
-    return bool(teacher and is_public(teacher) and not (options.loss == "both" and teacher.spec.kind == "image"))
+    return bool(teacher and is_public(teacher) and not (options.loss == "both" and resizes_pictures(teacher)))
 
 
 def reopen(config: dict[str, Any], student: Model, resumption: Resumption) -> Job[Model]:

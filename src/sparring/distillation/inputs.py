@@ -1,7 +1,6 @@
 """What the student reads."""
 
 from dataclasses import replace
-from typing import Any
 
 import torch
 
@@ -10,9 +9,10 @@ from sparring.data.spec import KIND_NAMES
 from sparring.distillation.options import DistillOptions
 from sparring.distillation.sources import Source
 from sparring.errors import SparringError
+from sparring.modalities import modality_of
+from sparring.modalities.image import own_sizes
 from sparring.model import Model
-from sparring.resolver import is_public
-from sparring.resolver.own_size import own_sizes, spec_at_own_size
+from sparring.resolver import is_public, resizes_pictures
 
 # Of photographs, for a student whose teacher's data is unknown.
 _USUAL_MEAN, _USUAL_SPREAD = 0.45, 0.27
@@ -26,7 +26,7 @@ def example_of(spec: InputSpec) -> torch.Tensor:
 def shared_spec(teacher: Model | None, data: Source | None, options: DistillOptions) -> InputSpec:
     """For a student whose inputs the teacher takes as they are. A public image model resizes any."""
     shape = options.input_shape and tuple(options.input_shape)
-    if teacher is not None and not (is_public(teacher) and teacher.spec.kind == "image"):
+    if teacher is not None and not resizes_pictures(teacher):
         _require_its_own(teacher.spec, options)
         return teacher.spec
     if data is not None:
@@ -61,10 +61,10 @@ def _found_in(data: Source, teacher: Model | None, options: DistillOptions, larg
         raise SparringError("The data is text, so the teacher must be a text model: hf:NAME.")
     if teacher is not None and samples.spec.kind != "image":
         raise SparringError(f"The teacher takes images, but the data holds {KIND_NAMES[samples.spec.kind]}.")
-    if samples.spec.kind != "image" or shape or options.size:
+    if shape or options.size:
         return samples.spec
     if teacher is None:
-        return spec_at_own_size(samples)
+        return modality_of(samples.spec).spec_at_own_size(samples)
     side = min(max(map(max, own_sizes(samples))), largest or teacher.spec.shape[-1])
     return samples.spec if side <= max(samples.spec.shape[1:]) else data.read(None, size=side).spec
 
@@ -82,15 +82,12 @@ def _shape_without_data(teacher: Model | None, options: DistillOptions) -> tuple
 
 def spec_beside(teacher: Model, data: Source, options: DistillOptions) -> InputSpec:
     """For one of our networks, which reads the files by itself: a public teacher's preprocessing would not suit it."""
-    theirs = teacher.spec
-    if theirs.kind == "text":
-        return replace(theirs, shape=(min(options.max_tokens, theirs.shape[0]),))
-    if theirs.kind == "audio" and theirs.fft is None:
-        windows: dict[str, Any] = {} if theirs.stride is None else {"window": theirs.span, "hop": theirs.stride}
-        return data.read(None, **windows).spec
+    if teacher.spec.is_waveform:
+        return data.read(None, **teacher.modality.same_windows()).spec
+    if resizes_pictures(teacher):
+        if options.input_shape:
+            return shared_spec(teacher, data, options)
+        return _found_in(data, teacher, options, _SIDE_FOR_PHOTOGRAPHS)
     if not is_public(teacher):
-        _require_its_own(theirs, options)
-        return theirs
-    if options.input_shape:
-        return shared_spec(teacher, data, options)
-    return _found_in(data, teacher, options, _SIDE_FOR_PHOTOGRAPHS)
+        _require_its_own(teacher.spec, options)
+    return teacher.modality.truncated(options.max_tokens)

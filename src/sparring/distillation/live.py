@@ -23,7 +23,7 @@ from sparring.errors import SparringError
 from sparring.inference import evaluating
 from sparring.model import Model
 from sparring.reading import Data
-from sparring.resolver import initialise, is_public, open_model
+from sparring.resolver import initialise, is_public, open_model, resizes_pictures
 from sparring.tasks.classes import Classes
 from sparring.tasks.task import FEATURES, Task
 from sparring.training.jobs import Job, Resumption
@@ -41,7 +41,7 @@ def plan(
     has_data, model = sources.data is not None, opened.model
     if model and not model.task.predicts and (not has_data or options.loss == "logits"):
         raise SparringError("The teacher returns no logits: it is an encoder. Give --data to distil its features.")
-    if model and model.spec.kind == "audio" and model.spec.fft is None:
+    if model and model.spec.is_waveform:
         raise SparringError("A teacher that hears waveforms needs --data.")
     spec, start = shared_spec(model, sources.data, options), None
     if starts_trained(options):
@@ -118,8 +118,8 @@ def _job(
 
 
 def _trained_start(options: DistillOptions, spec: InputSpec) -> Model:
-    start = open_model(options.student, spec.shape[-1] if spec.kind == "image" else None)
-    resizes = is_public(start) and spec.kind == start.spec.kind == "image" and spec.shape[0] == start.spec.shape[0]
+    start = open_model(options.student, spec.side)
+    resizes = resizes_pictures(start) and spec.side and spec.shape[0] == start.spec.shape[0]
     if not resizes and start.spec.layout() != spec.layout():
         raise SparringError(
             f"That student does not take the teacher's input of shape {spec.shape}. Give --data, or --start scratch."

@@ -27,27 +27,26 @@ class Entrance:
 
 
 def entrance_for(spec: InputSpec, name: str, as_bytes: bool) -> Entrance:
-    if spec.kind == "image":
-        return _pictures(spec, name, as_bytes and spec.bits == 8 and spec.full_scale is None)
-    return {"audio": _sounds, "series": _series, "text": _tokens}[spec.kind](spec, name)
+    """`as_bytes` asks for a picture's own bytes, where eight bits are what the model reads."""
+    return {"image": _pictures, "audio": _sounds, "series": _series, "text": _tokens}[spec.kind](spec, name, as_bytes)
 
 
 def _unchanged(given: str, name: str) -> onnx.GraphProto:
     return onnx.parser.parse_graph(f"enter ({given} {name}) => ({given} fitted) {{ fitted = Identity({name}) }}")
 
 
-def _series(spec: InputSpec, name: str) -> Entrance:
+def _series(spec: InputSpec, name: str, as_bytes: bool) -> Entrance:
     steps = "Take `window` steps at `rate` Hz, with a row for each of `channels`, in the units of the training data."
     duties = {"rate": spec.rate, "channels": spec.channels, "window": window_of(spec), "hop": spec.hop, "steps": steps}
     return Entrance(_unchanged(f"float[batch, {spec.shape[0]}, {window_of(spec)}]", name), duties)
 
 
-def _tokens(spec: InputSpec, name: str) -> Entrance:
+def _tokens(spec: InputSpec, name: str, as_bytes: bool) -> Entrance:
     steps = "Tokenise with `tokenizer`, and fill a batch's shorter rows with `pad` on the right."
     return Entrance(_unchanged("int64[batch, length]", name), {"pad": spec.pad, "steps": steps})
 
 
-def _sounds(spec: InputSpec, name: str) -> Entrance:
+def _sounds(spec: InputSpec, name: str, as_bytes: bool) -> Entrance:
     """As `data.audio.windowing` cuts them."""
     size, rate = window_samples(spec), spec.rate or 1
     if spec.stride:
@@ -115,7 +114,7 @@ def _sounds(spec: InputSpec, name: str) -> Entrance:
 def _pictures(spec: InputSpec, name: str, as_bytes: bool) -> Entrance:
     """As `data.images.fitting` fits them."""
     channels, height, width = spec.shape
-    if as_bytes:
+    if as_bytes and spec.bits == 8 and spec.full_scale is None:
         ordinary = channels in (1, 3)
         given = f"uint8[batch, height, width, {'bands' if ordinary else channels}] pixels"
         first = """

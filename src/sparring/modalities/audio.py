@@ -8,11 +8,14 @@ from torch import Tensor, nn
 
 from sparring.data import InputSpec, Samples
 from sparring.data.audio.log_mel import constants_of, front_end
+from sparring.data.audio.pieces import window_samples
 from sparring.errors import SparringError
 from sparring.modalities.drawing import data_address, playable
-from sparring.modalities.modality import NUISANCES, STANDARDISE, Defaults, Published
+from sparring.modalities.modality import NUISANCES, STANDARDISE, Defaults, PublicModel, Published, narrowed
 from sparring.modalities.parts import Moments
+from sparring.modalities.rerecording import OtherRecording
 from sparring.modalities.signal import Signal
+from sparring.views.generic import Crop
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
 
@@ -45,6 +48,14 @@ class Audio(Signal):
         operations=1.5e13,
     )
     published = Published(encoder="resnet18-large")
+    public_model = PublicModel(
+        "hf:openai/whisper-tiny",
+        "If this is speech or everyday sound, a public model usually does better than one trained on it alone. "
+        "On unusual sound, such as machines, compare the two.",
+    )
+
+    def same_windows(self) -> dict[str, Any]:
+        return {"window": self.spec.span, "hop": self.spec.stride} if self.spec.stride else {}
 
     def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
         extra = max(round(math.log2(self.spec.shape[-1] / 40)), 0)
@@ -83,6 +94,14 @@ class Audio(Signal):
     def published_expert_views(self) -> list[Stage]:
         return [*super().published_expert_views(), *self.named_views("noise")]
 
+    def adaptation_view(self) -> nn.Module:
+        return OtherRecording() if self.spec.is_waveform else Crop((0.6, 1.0), time_only=True)
+
+    def student(self, share: float, precomputed: bool) -> dict[str, Any]:
+        # Few clips teach far more through pretraining's stem, which knows a sound at another pitch.
+        stem = {name: self.joined_encoder()[name] for name in ("stem", "layers") if precomputed}
+        return narrowed(self.small_encoder() | stem, share)
+
     def levels(self, **size: Any) -> Stage:
         return stage("bands", stages=[stage("levels", channels=self.spec.shape[1], **size)])
 
@@ -90,8 +109,6 @@ class Audio(Signal):
         return _FrontEnd(self.spec)
 
     def front_end_example(self, count: int) -> Tensor:
-        from sparring.data.audio.pieces import window_samples
-
         waves = 0.1 * drifting_noise(torch.empty(count, 1, window_samples(self.spec)))[:, 0]
         waves[::2, : waves.shape[1] // 3] = 0  # short clips are padded with silence
         return waves

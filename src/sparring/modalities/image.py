@@ -1,17 +1,39 @@
 """Images: pixels in [0, 1], with two axes of position."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sparring.data import InputSpec, Samples
+from sparring.data.draws import seeded_rows
+from sparring.data.images.fitting import LONGEST_SIDE
+from sparring.errors import SparringError
 from sparring.modalities import drawing
-from sparring.modalities.modality import MOST_MIXED_CHANNELS, NUISANCES, STANDARDISE, Defaults, Modality, Published
+from sparring.modalities.modality import (
+    MOST_MIXED_CHANNELS,
+    NUISANCES,
+    STANDARDISE,
+    Defaults,
+    Modality,
+    PublicModel,
+    Published,
+)
 from sparring.modalities.parts import Cells
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import dead_leaves
+
+_LOOKED_AT, _LARGEST_GUESSED = 32, 512
+
+
+def own_sizes(samples: Samples) -> set[tuple[int, int]]:
+    """The heights and widths of some of the pictures, before the reader shrank them."""
+    if max(samples.spec.shape[1:]) < LONGEST_SIDE:
+        return {(samples.spec.shape[1], samples.spec.shape[2])}
+    return {samples.original(int(row)).size[::-1] for row in seeded_rows(len(samples), _LOOKED_AT)}
 
 
 class _PixelRange(nn.Module):
@@ -40,6 +62,24 @@ class Images(Modality):
         operations=4e13,
     )
     published = Published(batch_size=256, probe_batch_size=128, probe_schedule="steps")
+    public_model = PublicModel(
+        "hf:facebook/dinov2-small",
+        "If these are everyday photos, a public model usually does much better than one trained on them alone. "
+        "On satellite, microscope and other unusual images, your own often wins.",
+    )
+
+    def spec_at_own_size(self, samples: Samples) -> InputSpec:
+        """The reader's small default suits our encoders, but would silently cripple a network trained on more."""
+        sizes = own_sizes(samples)
+        largest = max(map(max, sizes))
+        if largest <= LONGEST_SIDE:
+            return self.spec
+        if len(sizes) > 1 or largest > _LARGEST_GUESSED:
+            raise SparringError(
+                "Your network does not say what size of picture it was trained on, and the files do not show it. "
+                "Give it, as in --size 224."
+            )
+        return replace(self.spec, shape=(self.spec.shape[0], *sizes.pop()))
 
     @property
     def _crop_share(self) -> float:
@@ -86,6 +126,9 @@ class Images(Modality):
 
     def published_views(self, perturbation: list[Stage]) -> list[Stage]:
         return [*({**each, "clamp": True} for each in perturbation), STANDARDISE]
+
+    def student_views(self) -> list[Stage]:
+        return [stage("crop", sides=(0.55, 1.0)), stage("channels", shared_gain=0.1, shared_offset=0.1)]
 
     def raw_views(self) -> dict[str, Stage]:
         return {

@@ -1,12 +1,15 @@
 """What the rest of Sparring asks of a kind of data."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
 
+from sparring.backbones.encoder import Encoder
+from sparring.backbones.raw import RawInput
 from sparring.data import InputSpec, Samples
+from sparring.data.spec import KIND_NAMES
 from sparring.modalities.parts import Parts
 from sparring.views.generic import Crop
 from sparring.views.pipeline import Stage, stage
@@ -15,6 +18,8 @@ STANDARDISE = stage("standardise")
 # Mixing costs the cube of the channel count, and means little across hundreds of them.
 MOST_MIXED_CHANNELS = 32
 NUISANCES = 32
+NARROWEST = 4
+"""Of any layer of a student."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,12 @@ class Published:
     probe_schedule: Literal["constant", "steps"] = "constant"
 
 
+class PublicModel(NamedTuple):
+    name: str
+    advice: str
+    """Where it usually wins and loses."""
+
+
 class Modality:
     """Bound to one model's input. What a kind of data leaves out, nothing asks of it."""
 
@@ -64,11 +75,27 @@ class Modality:
     free_axes: ClassVar[dict[int, str]] = {0: "batch"}
     defaults: ClassVar[Defaults]
     published: ClassVar[Published] = Published()
+    public_model: ClassVar[PublicModel | None] = None
+    """The one that a report suggests."""
     time_only: ClassVar[bool] = True
     """Whether crops and shifts keep to the last axis."""
 
     def __init__(self, spec: InputSpec) -> None:
         self.spec = spec
+
+    def in_words(self) -> str:
+        return f"{KIND_NAMES[self.spec.kind]} of shape {self.spec.shape}"
+
+    def spec_at_own_size(self, samples: Samples) -> InputSpec:
+        """For a user's own network, which does not say what size it was trained at."""
+        return self.spec
+
+    def same_windows(self) -> dict[str, Any]:
+        """The options by which another network cuts the same windows from the files."""
+        return {}
+
+    def truncated(self, max_tokens: int) -> InputSpec:
+        return self.spec
 
     def small_encoder(self, mirrored: bool = False) -> dict[str, Any]:
         """The arguments of the default encoder."""
@@ -77,6 +104,17 @@ class Modality:
     def joined_encoder(self, mirrored: bool = False) -> dict[str, Any]:
         """The arguments of the default encoder when it is pretrained."""
         raise NotImplementedError
+
+    def raw_encoder(self) -> Encoder:
+        return RawInput(self.spec.shape)
+
+    def student(self, share: float, precomputed: bool) -> dict[str, Any]:
+        """The description of the default student at a `share` of its widths. Its answers may be `precomputed`."""
+        return narrowed(self.small_encoder(), share)
+
+    def student_named(self, name: str) -> dict[str, Any] | None:
+        """Its description, if this kind of data has networks of its own in place of those of `--encoder`."""
+        return None
 
     def random_views(self, use_domain: bool) -> list[Stage]:
         """The default recipe's views, before the viewmaker. Those with `most` or `choices` are fitted to the data."""
@@ -91,6 +129,18 @@ class Modality:
 
     def published_views(self, perturbation: list[Stage]) -> list[Stage]:
         return [STANDARDISE, *perturbation]
+
+    def supervised_views(self) -> list[Stage]:
+        """Mild crops only: any other change might be the very thing that the labels tell apart."""
+        return [STANDARDISE, stage("crop", sides=(0.8, 1.0), time_only=self.time_only)]
+
+    def student_views(self) -> list[Stage]:
+        """Changes after which a teacher's answer should still hold, since it is not asked again."""
+        return []
+
+    def adaptation_view(self) -> nn.Module | None:
+        """A change that leaves a sample what it is, for a public model to be shown."""
+        return Crop((0.6, 1.0), flip=0.5)
 
     def levels(self, **size: Any) -> Stage:
         """The viewmaker that learns a constant for each channel."""
@@ -120,12 +170,7 @@ class Modality:
 
     def from_unit(self, unit: Tensor, deviations: float) -> Tensor:
         """An input from values in [0, 1], which for a signal span so many standard deviations."""
-        return self.from_unbounded(deviations * unit - deviations / 2)
-
-    def from_unbounded(self, values: Tensor) -> Tensor:
-        """An input from values of about mean 0 and deviation 1."""
-        shape = (-1, *[1] * (values.ndim - 2))
-        return values * values.new_tensor(self.spec.std).view(shape) + values.new_tensor(self.spec.mean).view(shape)
+        raise NotImplementedError
 
     def in_range(self, x: Tensor) -> Tensor:
         return x
@@ -151,3 +196,14 @@ class Modality:
 
     def in_deviations(self, x: np.ndarray) -> np.ndarray:
         return x / np.reshape(self.spec.std, (-1, *[1] * (x.ndim - 1)))
+
+
+def narrowed(small: dict[str, Any], share: float) -> dict[str, Any]:
+    """The description of a small encoder with these arguments, at a `share` of its widths."""
+
+    def narrow(width: int) -> int:
+        return max(int(width * share), NARROWEST)
+
+    layers = [[narrow(width), *rest] for width, *rest in small["layers"]]
+    stem = {name: list(map(narrow, value)) if name == "widths" else value for name, value in small["stem"].items()}
+    return {"family": "small", **small, "stem": stem, "layers": layers, "hidden": narrow(small["hidden"])}

@@ -126,4 +126,4 @@ class Series(Signal):
 
     def front_end_example(self, count: int) -> Tensor:
         noise = drifting_noise(torch.empty(count, self.spec.shape[0], window_of(self.spec)))
-        return noise if self.spec.paper else self.from_unbounded(noise)
+        return noise if self.spec.paper else self.from_standard(noise)

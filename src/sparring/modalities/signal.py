@@ -24,8 +24,22 @@ class Signal(Modality):
             "scaling": stage("channels", gain=0.2),
         }
 
+    def student_views(self) -> list[Stage]:
+        if len(self.spec.shape) == 2:
+            return [stage("crop", sides=(0.8, 1.0), time_only=True)]
+        masks = self.named_views("time-mask", "frequency-mask")
+        return [stage("crop", sides=(0.75, 1.0), time_only=True), stage("channels", gain=0.1, offset=0.3), *masks]
+
+    def from_unit(self, unit: Tensor, deviations: float) -> Tensor:
+        return self.from_standard(deviations * unit - deviations / 2)
+
+    def from_standard(self, values: Tensor) -> Tensor:
+        """An input from values of about mean 0 and deviation 1."""
+        shape = (-1, *[1] * (values.ndim - 2))
+        return values * values.new_tensor(self.spec.std).view(shape) + values.new_tensor(self.spec.mean).view(shape)
+
     def made_up(self, count: int, device: Any = None) -> Tensor:
-        return self.from_unbounded(drifting_noise(torch.empty(count, *self.spec.shape, device=device)))
+        return self.from_standard(drifting_noise(torch.empty(count, *self.spec.shape, device=device)))
 
     def picture(self, x: np.ndarray) -> str:
         standard = self.in_deviations(x - np.reshape(self.spec.mean, (-1, *[1] * (x.ndim - 1))))

@@ -16,6 +16,7 @@ from sparring.data.draws import seeded_rows
 from sparring.devices import CPU, seeded
 from sparring.errors import SparringError
 from sparring.inference import evaluating
+from sparring.modalities.image import own_sizes
 from sparring.model import Architecture, Model
 from sparring.options import TrainOptions
 from sparring.pretraining.adapting import MOST_VIEWS, VIEWS_IN_A_STEP, Adapting
@@ -24,7 +25,6 @@ from sparring.pretraining.recipe import ContrastiveRecipe, plan_pretraining
 from sparring.reading import Data, Location, read
 from sparring.resolver import holds_public, initialise, names_public, open_model, own_copy, record_start, trained_start
 from sparring.resolver.models import with_spec
-from sparring.resolver.own_size import own_sizes
 from sparring.training.batches import Steps
 from sparring.training.jobs import Job, Resumption
 from sparring.training.run_data import read_unchanged, remembered
@@ -93,7 +93,7 @@ def _inputs(data: Data, options: PretrainOptions) -> tuple[Model, Samples, Sampl
     name, asked = (options.encoder, False) if options.pretrained else (options.init, options.encoder is not None)
     public, unsized = _frozen(name, options.size), replace(options, size=None)
     plain = read(data, unsized).spec if public.spec.kind == "image" else None
-    if plain is None or plain.kind != "image" or plain.shape[0] not in (1, 3):
+    if plain is None or not plain.is_grey_or_rgb:
         if asked:
             raise SparringError("--encoder joins an encoder of ours to a public model, which helps only with images.")
         public, samples = trained_start(public if plain is None else name, data, options)

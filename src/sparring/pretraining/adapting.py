@@ -12,7 +12,6 @@ from sparring.data import Samples
 from sparring.devices import seeded
 from sparring.inference import batch_size_for, evaluating
 from sparring.model import Model
-from sparring.pretraining.adaptation_views import view_for
 from sparring.training.method import Batch, Method, Update
 
 VIEWS_IN_A_STEP, MOST_VIEWS = 16, 3072
@@ -34,7 +33,7 @@ class Adapting(Method):
     ) -> None:
         super().__init__()
         assert isinstance(model.encoder, Adapted)
-        self.model, self.encoder, self.own, self.view = model, model.encoder, own, view_for(model.spec)
+        self.model, self.encoder, self.own, self.view = model, model.encoder, own, model.modality.adaptation_view()
         self.samples, self.rows, self.plain = samples, rows, plain
         self._order = np.random.default_rng(0).permutation(len(rows))
         self.gains_from_cpu_bfloat16 = bool(own and own.gains_from_cpu_bfloat16)

@@ -9,20 +9,6 @@ from sparring.reporting.request import ReportRequest
 from sparring.resolver import is_public
 from sparring.settings import flag
 
-# For a kind of data: the public model to try, and where it usually wins and loses.
-_PUBLIC_MODELS = {
-    "image": (
-        "hf:facebook/dinov2-small",
-        "If these are everyday photos, a public model usually does much better than one trained on them alone. "
-        "On satellite, microscope and other unusual images, your own often wins.",
-    ),
-    "audio": (
-        "hf:openai/whisper-tiny",
-        "If this is speech or everyday sound, a public model usually does better than one trained on it alone. "
-        "On unusual sound, such as machines, compare the two.",
-    ),
-}
-
 
 def next_steps(request: ReportRequest, usable: bool, verdict: Verdict, faults: Faults) -> list[Step]:
     """A page for sharing has RUN and DATA in place of the user's names."""
@@ -52,10 +38,10 @@ def next_steps(request: ReportRequest, usable: bool, verdict: Verdict, faults: F
     if usable and (len(faults.duplicates) or (faults.mistakes is not None and len(faults.mistakes))):
         listing = command("audit", run, *data, "--out", unused_name(Path("audit.csv")))
         steps.append(Step("List all the likely label mistakes, duplicates and outliers.", listing))
-    if samples.spec.kind in _PUBLIC_MODELS and not is_public(model):
-        name, when = _PUBLIC_MODELS[samples.spec.kind]
-        rivals = [name] if model.task.predicts else [run, name]
-        trying = command("probe", *rivals, *data) if labelled else command("label", name, *data, *labelling)
+    if model.modality.public_model and not is_public(model):
+        name, when = model.modality.public_model
+        models = [name] if model.task.predicts else [run, name]
+        trying = command("probe", *models, *data) if labelled else command("label", name, *data, *labelling)
         steps.append(Step(f"{when} This command downloads one, and needs sparring[hf] installed.", trying))
     return steps
 

@@ -2,7 +2,16 @@
 
 from sparring.resolver.models import ModelLike, initialise, model_and_samples, open_model
 from sparring.resolver.names import describe_encoder, new_encoder
-from sparring.resolver.opening import holds_public, is_public, load, names_public, own_copy, reference_of, resolve
+from sparring.resolver.opening import (
+    holds_public,
+    is_public,
+    load,
+    names_public,
+    own_copy,
+    reference_of,
+    resizes_pictures,
+    resolve,
+)
 from sparring.resolver.starts import record_start, start_and_samples, start_of, trained_start
 
 __all__ = [
@@ -19,6 +28,7 @@ __all__ = [
     "own_copy",
     "record_start",
     "reference_of",
+    "resizes_pictures",
     "resolve",
     "start_and_samples",
     "start_of",

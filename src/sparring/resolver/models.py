@@ -10,10 +10,10 @@ from torch import nn
 from sparring.backbones.encoder import ModuleEncoder
 from sparring.data import InputSpec, Samples
 from sparring.errors import SparringError
+from sparring.modalities import modality_of
 from sparring.model import Architecture, Model
 from sparring.reading import Data, Location, read
 from sparring.resolver.opening import own_copy, resolve
-from sparring.resolver.own_size import read_at_own_size
 from sparring.settings import Reading
 from sparring.storage.saved import Saved
 
@@ -39,14 +39,11 @@ def model_and_samples(model: ModelLike, data: Data, options: Reading) -> tuple[M
     if isinstance(network, Saved):
         opened = open_model(network)
         samples = read(data, options, opened.spec)
-        return (with_spec(opened, samples.spec) if is_open(opened.spec) else opened), samples
-    samples = read_at_own_size(data, options)
+        return (with_spec(opened, samples.spec) if opened.spec.any_length else opened), samples
+    samples = read(data, options)
+    if not options.size and (spec := modality_of(samples.spec).spec_at_own_size(samples)) != samples.spec:
+        samples = read(data, options, spec)
     return around_module(own_copy(network), samples.spec), samples
-
-
-def is_open(spec: InputSpec) -> bool:
-    """Whether the data decides how long a window is, as for a public audio model."""
-    return spec.kind == "audio" and spec.fft is None and spec.stride is None
 
 
 def with_spec(model: Model, spec: InputSpec) -> Model:

@@ -48,6 +48,11 @@ def is_public(model: Model) -> bool:
     return "settings" in model.architecture.encoder
 
 
+def resizes_pictures(model: Model) -> bool:
+    """A public image model takes pictures of any size."""
+    return is_public(model) and model.spec.side is not None
+
+
 def holds_public(source: Any) -> bool:
     """Like `is_public`, for whatever `resolve` takes, without opening it."""
     if isinstance(source, Model):

@@ -36,7 +36,7 @@ def trained_start(source: Any, data: Data, reading: Reading, paper: bool = False
     """A model to train further, and the data as it reads it."""
     if isinstance(source, str) and source.startswith("timm:") and source.count(":") == 1:
         samples = read(data, reading, None, paper)
-        if samples.spec.kind != "image" or samples.spec.shape[0] not in (1, 3):
+        if not samples.spec.is_grey_or_rgb:
             # The published preprocessing says nothing of spectrograms or of many bands.
             description, encoder = new_encoder(source, samples.spec, pretrained=True)
             return Model(samples.spec, Architecture(description), encoder), samples

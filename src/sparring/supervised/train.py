@@ -6,7 +6,6 @@ from typing import Any
 
 from sparring.data import Samples
 from sparring.modalities import modality_of
-from sparring.modalities.modality import STANDARDISE
 from sparring.model import Architecture, Model
 from sparring.reading import Data, Location
 from sparring.supervised.holding_out import HoldOut
@@ -16,7 +15,6 @@ from sparring.tasks.kinds import task_for
 from sparring.training.augment import MIXINGS, augmented
 from sparring.training.jobs import Job
 from sparring.training.recipe import BATCH_SIZE, Recipe, optimisation_for, run_recipe, starting_point
-from sparring.views.pipeline import stage
 
 _SECONDS_TO_CONCLUDE = 0.5
 
@@ -50,9 +48,7 @@ def train(data: Data, out: Location | None = None, *, started: float | None = No
         spec, modality, task = samples.spec, modality_of(samples.spec), task_for(samples, chosen.task)
         task.facts |= chosen.facts
         description, encoder = starting_point(spec, chosen, parent)
-        # Mild crops only: any other change might be the very thing that the labels tell apart.
-        crops = [] if samples.texts else [stage("crop", sides=(0.8, 1.0), time_only=modality.time_only)]
-        views = augmented([STANDARDISE, *crops], chosen.augment, modality, mixes_labels=True)
+        views = augmented(modality.supervised_views(), chosen.augment, modality, mixes_labels=True)
         optimisation, size = optimisation_for(spec, description, chosen), chosen.batch_size or BATCH_SIZE
         mixings = tuple(name for name in chosen.augment if name in MIXINGS)
         model = Model(spec, Architecture(description, views=views), encoder).with_task(task, encoder.embedding_width)

@@ -115,7 +115,7 @@ def run_recipe(
         samples = samples.for_fitting()
         if samples.texts and parent is None:
             raise SparringError("The data is text. Use `distill hf:NAME` for a classifier, or `text autoencoder`.")
-        if name == "pretrain" and (samples.texts or (samples.spec.kind == "audio" and samples.spec.fft is None)):
+        if name == "pretrain" and (samples.texts or samples.spec.is_waveform):
             raise SparringError(
                 "Of audio and text models, `pretrain` adapts only public ones, with its default options."
             )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.analysis.embedding_cache import blocks, embeddings_of, rows_of
+from sparring.backbones.public.text import HubText
 from sparring.backbones.taps import Taps
 from sparring.data import InputSpec, Samples
 from sparring.data.draws import seeded_rows
@@ -57,7 +58,7 @@ class TeacherAnswers:
         readout, head = teacher.architecture.readout, teacher.classifier
         if head is None:
             return np.asarray(self.embeddings)
-        if readout == "embedding" or (readout == "output" and teacher.spec.kind != "text"):
+        if readout == "embedding" or (readout == "output" and not isinstance(teacher.encoder, HubText)):
             with torch.no_grad():
                 parts = (torch.tensor(block[:, : head.in_features]) for _, block in blocks(self.embeddings))
                 return torch.cat([head(part) for part in parts]).numpy()

@@ -15,7 +15,7 @@ from sparring.inference import evaluating, outputs_of
 from sparring.model import Model
 from sparring.training.method import Batch, Update
 from sparring.views.draws import uniform
-from sparring.views.pipeline import Stage, build_views, stage
+from sparring.views.pipeline import build_views
 
 _SHARE_LABELLED, _WEIGHT_OF_LABELS = 1 / 8, 0.1
 _SAMPLES_TO_START_FROM, _RIDGE = 2000, 0.3
@@ -31,19 +31,6 @@ class Pool(NamedTuple):
     """The labels, as the task's loss takes them."""
 
 
-def student_views(student: Model) -> list[Stage]:
-    """Changes after which the teacher's answer should still hold, since it is not asked again."""
-    shape, time_only = student.spec.shape, student.modality.time_only
-    if student.spec.kind == "text":
-        return []
-    if len(shape) == 2:
-        return [stage("crop", sides=(0.8, 1.0), time_only=True)]
-    if not time_only:
-        return [stage("crop", sides=(0.55, 1.0)), stage("channels", shared_gain=0.1, shared_offset=0.1)]
-    masks = student.modality.named_views("time-mask", "frequency-mask")
-    return [stage("crop", sides=(0.75, 1.0), time_only=True), stage("channels", gain=0.1, offset=0.3), *masks]
-
-
 class PrecomputedTransfer(StudentMethod):
     """`losses` are some of `features`, `logits`, `hard` and `labels`. The labelled pool, if any, comes last."""
 
@@ -54,7 +41,7 @@ class PrecomputedTransfer(StudentMethod):
     ) -> None:
         super().__init__(student, settings)
         self.losses, self.pools = losses, pools
-        self.views = build_views(student_views(student), student.standardise)
+        self.views = build_views(student.modality.student_views(), student.standardise)
         self._encoder.expansion.requires_grad_(False)
 
     @property

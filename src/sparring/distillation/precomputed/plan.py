@@ -32,7 +32,7 @@ from sparring.distillation.teacher import OpenedTeacher, check_unchanged, finger
 from sparring.inference import evaluating
 from sparring.model import Model
 from sparring.resolver import initialise, is_public, trained_start
-from sparring.resolver.models import is_open, with_spec
+from sparring.resolver.models import with_spec
 from sparring.storage.files import replacing
 from sparring.storage.run_folder import RunFolder
 from sparring.supervised.digests import digests_of
@@ -174,12 +174,10 @@ def _inputs(opened: OpenedTeacher, data: Source, options: DistillOptions) -> tup
     elif not starts_trained(options):
         spec = spec_beside(teacher, data, options)
     if starts_trained(options):
-        theirs, reading = teacher.spec, data.reading
-        if theirs.kind == "audio" and theirs.stride:
-            reading = replace(reading, window=theirs.span, hop=theirs.stride)
+        reading = replace(data.reading, **teacher.modality.same_windows())
         start = trained_start(options.student, data.place, reading)[0]
-        spec = start.spec if theirs.kind != "text" else spec_beside(start, data, options)
-    if is_open(teacher.spec) and spec.span:
+        spec = start.modality.truncated(options.max_tokens)
+    if teacher.spec.any_length and spec.span:
         longest = teacher.spec.shape[1] / (rate := teacher.spec.rate or 1)
         teacher = with_spec(teacher, waveform_spec(rate, min(spec.span, longest), spec.stride))
     return teacher, spec, start
@@ -258,7 +256,7 @@ def _start(
         start_head(student, pools[name])
     if trained and "features" in losses:
         start_projection(student, own[name], pools[name], device)
-    if trained or student.spec.kind == "text":
+    if trained:
         return
     initialise(student, own["data"], options.seed)
     alike = student.spec.layout() == teacher.spec.layout() and not is_public(teacher)

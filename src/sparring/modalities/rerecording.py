@@ -1,13 +1,11 @@
-"""Changes that leave a sample what it is, for a public model to be shown."""
+"""A view of waveforms that leaves a sound what it is, for a public model to be shown."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sparring.backbones.public.audio import clip_lengths
-from sparring.data import InputSpec
 from sparring.views.draws import normal, sometimes, uniform
-from sparring.views.generic import Crop
 
 _COLOURED_BANDS = 8
 
@@ -42,11 +40,3 @@ class OtherRecording(nn.Module):
         knots = decibels * normal(waves, 1, _COLOURED_BANDS)
         gains = F.interpolate(knots, spectrum.shape[1], mode="linear", align_corners=True)[:, 0]
         return torch.fft.irfft(spectrum * 10 ** (gains / 20), waves.shape[1])
-
-
-def view_for(spec: InputSpec) -> nn.Module | None:
-    if spec.kind == "text":
-        return None  # any one word may be what a label is about
-    if spec.kind == "audio":
-        return OtherRecording() if spec.fft is None else Crop((0.6, 1.0), time_only=True)
-    return Crop((0.6, 1.0), flip=0.5)
