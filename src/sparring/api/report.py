@@ -14,7 +14,6 @@ from sparring.reporting.request import ReportRequest
 from sparring.resolver import load
 from sparring.storage.run_folder import RunFolder
 from sparring.supervised.report import saved_page
-from sparring.tasks.task import Task
 from sparring.training.jobs import JOBS, write_report
 from sparring.training.run_data import read_again
 
@@ -28,7 +27,7 @@ def report(
     `options` are the fields of `ReportOptions`.
     """
     chosen, folder = ReportOptions(**options), RunFolder(as_path(run))
-    if not folder.exists() and isinstance(model := load(run, encoder), Model) and model.task.kind != Task.kind:
+    if not folder.exists() and isinstance(model := load(run, encoder), Model) and model.task.has_answers:
         samples = None if data is None else read(data, chosen, model.spec, task=model.task.kind)
         page = saved_page(ReportRequest(folder, model, samples, chosen))
         page.write(folder.report)

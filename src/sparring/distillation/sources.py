@@ -21,9 +21,7 @@ class Source:
     fitted_on: bool = True
 
     def read(self, spec: InputSpec | None, task: Task = FEATURES, **changes: Any) -> Samples:
-        samples = read(
-            self.place, replace(self.reading, **changes), spec, task=None if task.kind == FEATURES.kind else task.kind
-        )
+        samples = read(self.place, replace(self.reading, **changes), spec, task=task.kind if task.has_answers else None)
         return samples.for_fitting() if self.fitted_on else samples
 
     def remembered(self, samples: Samples, task: Task = FEATURES) -> dict[str, Any]:

@@ -23,23 +23,24 @@ def pooling(sides: list[int], how: Pooling) -> onnx.GraphProto:
 def decoding(decoder: Decoder) -> onnx.GraphProto:
     """The `names`, since browsers cannot read metadata, and the answers that follow from `logits` and `novelty`."""
     count = len(decoder.names)
-    outputs, body = [f"string[{count}] names"], "names = Identity(stored)"
+    inputs, outputs, body = [], [f"string[{count}] names"], "names = Identity(stored)"
     if decoder.threshold is not None:
+        inputs.append("float[] novelty")
         outputs.append("bool[batch] unknown")
         body += f"""
             threshold = Constant<value_float={decoder.threshold:.9e}>()
             usual = LessOrEqual(novelty, threshold)
             unknown = Not(usual)"""
     if isinstance(decoder, ClassDecoder):
+        inputs.append("float[] logits")
         outputs.append(f"float[batch, {count}] probabilities")
         body += _probabilities(decoder)
-    if decoder.task == "classes":
+    if decoder.exclusive:
         outputs += ["string[batch] class", "float[batch] confidence"]
         body += """
             best = ArgMax<axis=1, keepdims=0>(logits)
             class = Gather(stored, best)
             confidence = ReduceMax<keepdims=0>(probabilities, second)"""
-    inputs = ["float[] logits"] * isinstance(decoder, ClassDecoder) + ["float[] novelty"] * bool(decoder.threshold)
     graph = onnx.parser.parse_graph(f"decode ({', '.join(inputs)}) => ({', '.join(outputs)}) {{ {body} }}")
     names = [str(name).encode() for name in decoder.names]
     graph.initializer.append(
@@ -49,12 +50,11 @@ def decoding(decoder: Decoder) -> onnx.GraphProto:
 
 
 def _probabilities(decoder: ClassDecoder) -> str:
-    exclusive = decoder.task == "classes"
     sure = f"""
         second = Constant<value_ints=[1]>()
         temperature = Constant<value_float={decoder.description.get("temperature", 1.0):.9e}>()
         tempered = Div(logits, temperature)
-        sure = {"Softmax" if exclusive else "Sigmoid"}(tempered)"""
+        sure = {"Softmax" if decoder.exclusive else "Sigmoid"}(tempered)"""
     if decoder.threshold is None:
         return f"{sure} probabilities = Identity(sure)"
     rare, span, most = decoder.doubt
@@ -63,7 +63,7 @@ def _probabilities(decoder: ClassDecoder) -> str:
         span = Constant<value_float={span:.9e}>()
         none = Constant<value_float=0.0>()
         most = Constant<value_float={most:.9e}>()
-        unsure = Constant<value_float={1 / len(decoder.names) if exclusive else 0.5:.9e}>()
+        unsure = Constant<value_float={1 / len(decoder.names) if decoder.exclusive else 0.5:.9e}>()
         column = Unsqueeze(novelty, second)
         beyond = Sub(column, rare)
         share = Div(beyond, span)

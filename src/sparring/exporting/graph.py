@@ -31,7 +31,7 @@ def assemble(
     shorten_names(network.graph)
     ends = _append(graph, network.graph, stored.PREFIX, {})
     graph.value_info.extend([*ends.input, *ends.output])
-    decoder = None if model.task.kind == "features" else decoder_for(model.decoding())
+    decoder = decoder_for(model.decoding()) if model.task.has_answers else None
     for name, value in list(zip(model.answer_names, ends.output, strict=True))[: None if standalone else 1]:
         sides = [side.dim_value for side in value.type.tensor_type.shape.dim[1:]]
         graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *sides]))

@@ -110,13 +110,11 @@ def _compared(network: OnnxNetwork, model: Model, batches: Iterable[np.ndarray],
         for side in zip(*pairs, strict=True)
     )
     ours, theirs = (arrays[model.answer_names[0]] for arrays in (found, expected))
-    if model.task.kind == "number":  # by their spread, which may be small beside their size
-        centre, spread = theirs.mean(0), theirs.std(0) + 1e-3 * np.abs(theirs).mean(0) + 1e-9
-        ours, theirs = (ours - centre) / spread, (theirs - centre) / spread
+    ours, theirs = (model.task.on_own_scale(each, theirs) for each in (ours, theirs))
     figures: dict[str, Any] = {"difference": gap(ours, theirs)}
     if real:
         figures["samples"] = len(ours)
-    if real and model.task.kind != "features":
+    if real and model.task.has_answers:
         columns = [decoder_for(model.decoding()).columns(arrays) for arrays in (found, expected)]
         for column, name in (("class", "agreement"), ("unknown", "unknown_agreement")):
             if column in columns[0]:

@@ -40,6 +40,9 @@ def pool(values: np.ndarray, items: np.ndarray, how: Pooling = "mean") -> np.nda
 class Decoder:
     """`description` is a model's `decoding()`. `false_alarms` replaces the rate that the model was fitted for."""
 
+    exclusive = False
+    """Whether a sample has exactly one of the names."""
+
     def __init__(self, description: Mapping[str, Any], false_alarms: float | None = None) -> None:
         check_false_alarms(false_alarms)
         self.description, self.task, self.names = description, description["task"], description.get("names", [])
@@ -72,6 +75,15 @@ class Decoder:
         """Calibrated, with a column for each of `names`."""
         raise SparringError("This needs a model of classes or tags.")
 
+    @property
+    def event_names(self) -> list[Any]:
+        """What its events are called. Empty if it has none."""
+        return []
+
+    def evidence(self, arrays: Arrays, unknown: np.ndarray) -> np.ndarray:
+        """For each window, the probability of each of `event_names`, and last whether to doubt them all."""
+        return np.column_stack([self.probabilities(arrays), unknown])
+
     def strangeness(self, arrays: Arrays) -> Columns:
         if self.threshold is None:
             return self._strangeness_unlearned(arrays)
@@ -83,6 +95,12 @@ class Decoder:
 
 
 class ClassDecoder(Decoder):
+    exclusive = True
+
+    @property
+    def event_names(self) -> list[Any]:
+        return self.names
+
     def columns(self, arrays: Arrays) -> Columns:
         probabilities = self.probabilities(arrays)
         answer = {"class": self._answer(arrays["logits"]), "confidence": self._confidence(probabilities)}
@@ -98,7 +116,7 @@ class ClassDecoder(Decoder):
 
     def row(self, arrays: Arrays) -> dict[str, Any]:
         """For one row, NumPy's overhead would be as much as a small network's work."""
-        if self.task != "classes":
+        if not self.exclusive:
             return super().row(arrays)
         (logits,), temperature = arrays["logits"].tolist(), self.description.get("temperature", 1.0)
         top = max(logits)
@@ -147,6 +165,8 @@ class ClassDecoder(Decoder):
 
 
 class TagDecoder(ClassDecoder):
+    exclusive = False
+
     def pooling(self, output: str) -> Pooling:
         """If tags were learned from spans of time, a clip has those of any of its windows."""
         return "largest" if output == "logits" and "durations" in self.description else "mean"
@@ -182,6 +202,13 @@ class NumberDecoder(Decoder):
 
 
 class AnomalyDecoder(Decoder):
+    @property
+    def event_names(self) -> list[Any]:
+        return ["anomaly"]
+
+    def evidence(self, arrays: Arrays, unknown: np.ndarray) -> np.ndarray:
+        return np.column_stack([unknown, 0 * unknown])
+
     def pooling(self, output: str) -> Pooling:
         """A clip is as strange as its strangest window, and its parts are then shares of the whole clip."""
         return "stretches" if output == "parts" else "largest"

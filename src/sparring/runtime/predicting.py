@@ -13,7 +13,7 @@ from sparring.outputs import identity_columns, write_table
 from sparring.reading import Data, Location, as_path, read
 from sparring.runtime import tracks
 from sparring.runtime.batches import batches_of
-from sparring.runtime.decoding import decoder_for
+from sparring.runtime.decoding import ClassDecoder, decoder_for
 from sparring.runtime.events import EventFinder, EventRules, hop_for
 from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
@@ -39,7 +39,7 @@ def predict_with(network: Network, data: Data, out: Location | None, options: Pr
         samples = read_for_events(network, data, options)
         table, _ = find_events(network, samples, options)
     else:
-        if decoder.threshold is None and decoder.task != "number":
+        if decoder.threshold is None and isinstance(decoder, ClassDecoder):
             log.warning("Here novelty is only 1 - confidence. `probe --out` fits a model that knows what is usual.")
         samples = read(data, options, network.spec, task=decoder.task)
         arrays = network.run_all(samples)

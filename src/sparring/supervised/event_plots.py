@@ -11,6 +11,7 @@ from sparring.devices import choose_device
 from sparring.model import Model
 from sparring.reporting.page import Section
 from sparring.reporting.plots import drawn, short
+from sparring.runtime.decoding import decoder_for
 from sparring.runtime.options import PredictOptions
 from sparring.runtime.predicting import find_events
 from sparring.supervised.model_network import ModelNetwork
@@ -21,7 +22,7 @@ _MOST_RECORDINGS, _MOST_WINDOWS, _FEWEST_WINDOWS, _MOST_CLASSES = 4, 1000, 8, 12
 def timeline(model: Model, samples: Samples, device: str) -> list[Section]:
     """Nothing unless the samples are windows of recordings."""
     windows = samples.table(per_window=True)
-    if model.task.kind not in ("classes", "tags", "anomaly") or "start" not in windows:
+    if not decoder_for(model.decoding()).event_names or "start" not in windows:
         return []
     long = [rows for rows in windows.groupby("file", sort=False).indices.values() if len(rows) >= _FEWEST_WINDOWS]
     if not long or windows["start"].isna().any():

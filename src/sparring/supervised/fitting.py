@@ -105,7 +105,7 @@ def follow_teacher(student: Model, teacher: nn.Module, samples: Samples | None, 
             student.task, student.architecture = retasked.task, retasked.architecture
         elif ours.task.kind == student.task.kind:
             student.task.facts |= ours.task.facts
-    if samples is None or not (student.task.predicts or student.task.explains):
+    if samples is None or not student.task.has_answers:
         return
     table = samples.table()
     items = seeded_rows(len(table), MOST_CALIBRATED)

@@ -165,6 +165,10 @@ class Number(Task):
         each = zip(self.names[:_MOST_PLOTTED], targets.T, outputs.clip(*self._limits).T, strict=False)
         return [Check(name, ("true", "predicted"), truth, values) for name, truth, values in each]
 
+    def on_own_scale(self, outputs: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """By their spread, which may be small beside their size."""
+        return (outputs - reference.mean(0)) / (reference.std(0) + 1e-3 * np.abs(reference).mean(0) + 1e-9)
+
     def imitation_loss(self, guess: Tensor, answer: Tensor, temperature: float, relative: bool) -> Tensor:
         return self.loss(guess, answer)
 

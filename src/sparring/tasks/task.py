@@ -57,6 +57,11 @@ class Task:
         """The task that these samples' labels set."""
         raise cls._no_head()
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether `predict` has columns for it, and so a decoder."""
+        return self.predicts or self.explains
+
     def description(self) -> dict[str, Any]:
         return {"task": self.kind, "names": self.names, **self.facts}
 
@@ -143,6 +148,10 @@ class Task:
     def checks(self, columns: Columns, targets: np.ndarray, outputs: np.ndarray) -> list[Check]:
         """What a report plots of labelled samples."""
         return []
+
+    def on_own_scale(self, outputs: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """So that a gap from the `reference` outputs can be judged as a share of their size."""
+        return outputs
 
     def imitation_loss(self, guess: Tensor, answer: Tensor, temperature: float, relative: bool) -> Tensor:
         """A student's. If `relative`, it is on the scale of `unexplained`."""
