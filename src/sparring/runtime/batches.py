@@ -26,5 +26,5 @@ def batches_of(samples: "Samples", rows: np.ndarray) -> Iterator[tuple[np.ndarra
 
 
 def check_shape(found: tuple[int, ...], spec: InputSpec) -> None:
-    if spec.kind != "text" and found != spec.shape:
+    if found != spec.shape:
         raise SparringError(f"An exported model takes samples of shape {spec.shape} only, not {found}.")

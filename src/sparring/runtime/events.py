@@ -1,23 +1,22 @@
 """Merging and smoothing windows' answers into events, one window at a time and in constant memory."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.data.audio.pieces import SHORTEST_HOP, window_samples
+from sparring.data.audio.pieces import window_samples
 from sparring.data.notes import some
 from sparring.data.sensors.front_end import window_of
 from sparring.data.sensors.windowing import hop_of
 from sparring.data.spec import InputSpec
 from sparring.errors import SparringError
-from sparring.runtime.decoding import Arrays, decoder_for
+from sparring.runtime.decoding import Arrays, ClassDecoder, TagDecoder, decoder_for
 from sparring.runtime.options import PredictOptions
 
 Event = dict[str, Any]
 
-HOPS_IN_A_WINDOW = 8
 BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
 _SECOND_SOUND = 0.35
 """The probability from which a sound counts, as a tag or beside a likelier class."""
@@ -26,73 +25,92 @@ _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
 
 
-def hop_for(spec: InputSpec) -> float:
-    """Events need windows closer together than a model's own. In the unit of `--hop`."""
-    if spec.kind == "audio":
-        return max(round(window_samples(spec) / HOPS_IN_A_WINDOW) / (spec.rate or 1), SHORTEST_HOP)
-    if spec.kind == "series":
-        return max(window_of(spec) // HOPS_IN_A_WINDOW, 1)
-    raise SparringError("Events are for recordings of sound or sensors.")
-
-
 class EventRules:
-    """What counts as an event of one model. Times are in seconds."""
+    """What counts as an event of one model; as it stands, of sensors. Times are in seconds."""
+
+    hears = False
+    """Whether `loud` needs the windows themselves."""
 
     def __init__(self, spec: InputSpec, decoding: dict[str, Any], options: PredictOptions) -> None:
-        decoder = decoder_for(decoding, options.false_alarms)
-        if decoder.task == "number":
+        self._spec, self._decoder = spec, decoder_for(decoding, options.false_alarms)
+        self._judge, self.names = self._decoder, self._decoder.event_names
+        if not self.names:
             raise SparringError("Events need a model of classes, tags or anomalies, not of numbers.")
         rate = spec.rate or options.rate or 1
-        window = (window_samples(spec) if spec.kind == "audio" else window_of(spec)) / rate
-        hop = spec.stride or hop_of(spec) / rate
-        self._spec, self._decoder, self.window, self.hop = spec, decoder, window, hop
-        self.is_sound = spec.kind == "audio"
-        self._judge = decoder
-        if self.is_sound and decoder.threshold and decoder.task != "anomaly":
-            # Sounds that overlap, or a new backdrop, are a little strange to any model.
-            self._judge = decoder_for(decoding, options.false_alarms or _STRANGE_SOUNDS)
-            self._decoder = decoder_for(decoding | {"thresholds": None})
-        self.names = ["anomaly"] if decoder.task == "anomaly" else decoder.names
+        self.window, self.hop = self._steps() / rate, spec.stride or hop_of(spec) / rate
         self.background = _background(self.names, options.background, spec.reading.background)
-        durations = decoder.description.get("durations", {})
-        # States such as walking last; what a sound, a tag or a class beside a background marks may be brief.
-        states = spec.kind == "series" and decoder.task == "classes" and not self.background.any()
-        unlearned = 2 * window if states else 0.0
-        short, self.usual = np.array([durations.get(str(name), (unlearned, np.inf)) for name in self.names]).T
-        # A sound may pause, or be masked by another, and then only a part of it is found.
-        self.shortest = np.minimum(short / 2 if self.is_sound else short, _MOST_SMOOTHED_WINDOWS * window)
+        durations, unlearned = decoding.get("durations", {}), (self._unlearned_shortest(), np.inf)
+        short, self.usual = np.array([durations.get(str(name), unlearned) for name in self.names]).T
+        longest = _MOST_SMOOTHED_WINDOWS * self.window
+        self.shortest = np.minimum(self._part_found(short), longest)
         if options.shortest is not None:
             self.shortest = np.full(len(self.names), options.shortest)
-        smoothed = max(self.shortest[~self.background].min(initial=_MOST_SMOOTHED_WINDOWS * window), window) / 2
-        self.reach = 0 if options.shortest == 0 else int(smoothed / hop / 2)
+        smoothed = max(self.shortest[~self.background].min(initial=longest), self.window) / 2
+        self.reach = 0 if options.shortest == 0 else int(smoothed / self.hop / 2)
         """How many windows on each side of one are averaged with it."""
+
+    def _steps(self) -> int:
+        return window_of(self._spec)
+
+    def _unlearned_shortest(self) -> float:
+        """States such as walking last; what a tag or a class beside a background marks may be brief."""
+        return 2 * self.window if self._decoder.exclusive and not self.background.any() else 0.0
+
+    def _part_found(self, seconds: np.ndarray) -> np.ndarray:
+        return seconds
 
     def evidence(self, arrays: Arrays) -> np.ndarray:
         """For each window, the probability of each name, and last whether the window is unknown."""
-        unknown = self._judge.strangeness(arrays)["unknown"][:, None] * float(self._judge.threshold is not None)
-        if self._decoder.task == "anomaly":
-            return np.hstack([unknown, 0 * unknown])
-        return np.hstack([self._decoder.probabilities(arrays), unknown])
+        unknown = self._judge.strangeness(arrays)["unknown"] * float(self._judge.threshold is not None)
+        return self._decoder.evidence(arrays, unknown)
 
     def present(self, evidence: np.ndarray) -> np.ndarray:
         """Which names the smoothed evidence of one moment shows."""
-        probabilities = evidence[:-1]
-        shown = np.zeros(len(probabilities), bool)
-        if evidence[-1] > 0.5:
-            return shown
-        if self._decoder.task != "classes":
-            least = _SECOND_SOUND if self.is_sound and self._decoder.task == "tags" else 0.5
-            return (probabilities > least) & ~self.background
-        shown[probabilities.argmax()] = True
-        if self.is_sound:
-            shown |= probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2
-        return shown & ~self.background
+        return np.zeros(len(self.names), bool) if evidence[-1] > 0.5 else self._shown(evidence[:-1]) & ~self.background
+
+    def _shown(self, probabilities: np.ndarray) -> np.ndarray:
+        if self._decoder.exclusive:
+            return np.arange(len(probabilities)) == probabilities.argmax()
+        return probabilities > 0.5
 
     def loud(self, inputs: np.ndarray) -> np.ndarray | None:
-        """Which moments of one window of sound stand out of it. None if none clearly do."""
-        if not self.is_sound:
-            return None
-        if self._spec.fft is None:
+        """Which moments of one window stand out of it. None if none clearly do."""
+        return None
+
+    def narrowed(self, run: "_Run", index: int) -> tuple[float, float]:
+        """Every window that holds a brief event shows it, so the run is longer than the event."""
+        length, usual = run.end - run.start, self.usual[index]
+        spare = (length - max(length - self.window, min(usual, length))) / 2 if usual < self.window else 0
+        return run.start + spare, run.end - spare
+
+
+class SoundRules(EventRules):
+    hears = True
+
+    def __init__(self, spec: InputSpec, decoding: dict[str, Any], options: PredictOptions) -> None:
+        super().__init__(spec, decoding, options)
+        if self._decoder.threshold and isinstance(self._decoder, ClassDecoder):
+            # Sounds that overlap, or a new backdrop, are a little strange to any model.
+            self._judge = decoder_for(decoding, options.false_alarms or _STRANGE_SOUNDS)
+            self._decoder = decoder_for(decoding | {"thresholds": None})
+
+    def _steps(self) -> int:
+        return window_samples(self._spec)
+
+    def _unlearned_shortest(self) -> float:
+        return 0.0
+
+    def _part_found(self, seconds: np.ndarray) -> np.ndarray:
+        """A sound may pause, or be masked by another."""
+        return seconds / 2
+
+    def _shown(self, probabilities: np.ndarray) -> np.ndarray:
+        if self._decoder.exclusive:
+            return super()._shown(probabilities) | (probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2)
+        return probabilities > (_SECOND_SOUND if isinstance(self._decoder, TagDecoder) else 0.5)
+
+    def loud(self, inputs: np.ndarray) -> np.ndarray | None:
+        if self._spec.is_waveform:
             wave = inputs[0, : inputs.shape[1] // 64 * 64]
             power = np.square(wave).reshape(1, 64, -1).mean(2) + 1e-10
         else:
@@ -101,6 +119,11 @@ class EventRules:
         levels = 10 * np.log10((power / floors).mean(0))
         levels -= np.sort(levels)[len(levels) // 4]
         return levels > _LOUD_SHARE * min(levels.max(), 30) if levels.max() > _CLEAR_DECIBELS else None
+
+    def narrowed(self, run: "_Run", index: int) -> tuple[float, float]:
+        if run.heard and run.heard != (run.start, run.end):
+            return min(run.heard[0], run.start + self.window), max(run.heard[1], run.end - self.window)
+        return super().narrowed(run, index)
 
 
 def _background(names: list[Any], stated: str | None, stored: str | None) -> np.ndarray:
@@ -195,9 +218,8 @@ class EventFinder:
         rules = self._rules
         if run.end - run.start < rules.shortest[index] - 1e-6:
             return []
-        run = _narrowed(run, rules.window, rules.usual[index], rules.is_sound)
-        times = {"start": round(float(run.start), 3), "end": round(float(run.end), 3)}
-        return [times | {"class": rules.names[index], "confidence": float(run.total / run.windows)}]
+        start, end = (round(float(time), 3) for time in rules.narrowed(run, index))
+        return [{"start": start, "end": end, "class": rules.names[index], "confidence": float(run.total / run.windows)}]
 
 
 def _heard(window: _Window, start: float, end: float, seconds: float) -> tuple[float, float] | None:
@@ -207,12 +229,3 @@ def _heard(window: _Window, start: float, end: float, seconds: float) -> tuple[f
     times = window.start + frame * window.loud.nonzero()[0]
     times = times[(start < times + frame) & (times < end)]
     return (max(times[0], start), min(times[-1] + frame, end)) if len(times) else None
-
-
-def _narrowed(run: _Run, window: float, usual: float, is_sound: bool) -> _Run:
-    """Every window that holds a brief event shows it, so the run is longer than the event."""
-    if is_sound and run.heard and run.heard != (run.start, run.end):
-        return replace(run, start=min(run.heard[0], run.start + window), end=max(run.heard[1], run.end - window))
-    length = run.end - run.start
-    spare = (length - max(length - window, min(usual, length))) / 2 if usual < window else 0
-    return replace(run, start=run.start + spare, end=run.end - spare)

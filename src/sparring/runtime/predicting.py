@@ -14,7 +14,8 @@ from sparring.reading import Data, Location, as_path, read
 from sparring.runtime import tracks
 from sparring.runtime.batches import batches_of
 from sparring.runtime.decoding import ClassDecoder, decoder_for
-from sparring.runtime.events import EventFinder, EventRules, hop_for
+from sparring.runtime.events import EventFinder
+from sparring.runtime.feeds import feed_of
 from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
 from sparring.storage.guards import check_file
@@ -54,13 +55,13 @@ def predict_with(network: Network, data: Data, out: Location | None, options: Pr
 
 
 def read_for_events(network: Network, data: Data, options: PredictOptions) -> Samples:
-    dense = replace(options, hop=options.hop or hop_for(network.spec), background=None)
+    dense = replace(options, hop=options.hop or feed_of(network.spec).event_hop(), background=None)
     return read(data, dense, network.spec, task=network.decoding["task"])
 
 
 def find_events(network: Network, samples: Samples, options: PredictOptions) -> tuple[pd.DataFrame, list[str]]:
     """A row for each event of the recordings, and the names of the background, which has none."""
-    rules, windows = EventRules(samples.spec, network.decoding, options), samples.table(per_window=True)
+    rules, windows = feed_of(samples.spec).event_rules(network.decoding, options), samples.table(per_window=True)
     if "start" not in windows or windows["start"].isna().any():
         raise SparringError("Events need recordings, such as sound files or sensor logs; these samples have no times.")
     evidence = rules.evidence(network.run_all(samples))
@@ -72,7 +73,7 @@ def find_events(network: Network, samples: Samples, options: PredictOptions) -> 
         inputs = (each for _, batch in batches_of(samples, rows) for each in batch)
         events = []
         for row in rows.tolist():
-            loud = rules.loud(next(inputs)) if rules.is_sound else None
+            loud = rules.loud(next(inputs)) if rules.hears else None
             events += finder.push(starts[row], ends[row], evidence[row], loud)
         found += [names | event for event in sorted(events + finder.close(), key=lambda event: event["start"])]
     table = pd.DataFrame(found, columns=EVENT_COLUMNS + apart[1:])
