@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sparring.analysis.alignment import SIDE, shifted_match, zoomed_match
 from sparring.analysis.neighbours import Neighbours, neighbours
 from sparring.analysis.timeline import Timeline
 from sparring.data import Samples
@@ -13,26 +12,25 @@ from sparring.data.draws import seeded_rows
 from sparring.inference import batch_size_for
 from sparring.modalities import modality_of
 
-_PICTURE_SKETCH, _SIGNAL_SKETCH, _MOST_CHANNELS = (8, 8), (3, 40), 3
 _QUICK_PAIRS, _FEWEST_PAIRS, _PAIRS_FOR_REFERENCE = 300, 2500, 100
 # A copy's mismatch is under this share of that of samples which are merely alike, and between these bounds.
 _SHARE_OF_ALIKE, _LEAST_MISMATCH, _MOST_MISMATCH = 0.3, 2e-4, 0.2
 _SAME_TEXT_DISTANCE, _ALTERED = 3e-3, 0.9999
 
 
-class Inputs:
+class CopyFinder:
     """One pass over the samples, for how much each varies and for a sketch of it."""
 
     def __init__(self, samples: Samples) -> None:
-        self._samples, self._signal = samples, modality_of(samples.spec).time_only
+        self._samples, self._modality = samples, modality_of(samples.spec)
         self._firsts = np.flatnonzero(np.diff(samples.items, prepend=-1))
         self._channel_spreads = torch.tensor(samples.spec.std).view(-1, *[1] * (len(samples.spec.shape) - 1))
         spreads, sketches, step = [], [], 4 * batch_size_for(samples)
         for start in range(0, 0 if samples.texts else len(samples), step):
-            x = torch.from_numpy(samples.batch(slice(start, start + step))) / self._channel_spreads
+            x = self._scaled(slice(start, start + step))
             x = x - x.flatten(2).mean(2).view(*x.shape[:2], *[1] * (x.ndim - 2))
             spreads.append(torch.linalg.vector_norm(x.flatten(1), dim=1) / x[0].numel() ** 0.5)
-            sketches.append(self._sketch(x))
+            sketches.append(self._modality.sketch(x))
         self.blank = np.zeros(len(self._firsts), bool)
         """Whether an item is flat, or far flatter than nearly all others."""
         if spreads:
@@ -64,11 +62,8 @@ class Inputs:
         found = found[np.argsort(-matches[found].round(4), kind="stable")]
         return pairs[found], matches[found]
 
-    def _sketch(self, x: Tensor) -> Tensor:
-        """A tiny picture; or of a signal its spectrum, which a shift leaves as it is."""
-        if not self._signal:
-            return F.adaptive_avg_pool2d(x.mean(1), _PICTURE_SKETCH).flatten(1)
-        return F.adaptive_avg_pool2d(torch.fft.rfft(x.flatten(1, -2)).abs().sqrt(), _SIGNAL_SKETCH).flatten(1)
+    def _scaled(self, rows: np.ndarray | slice) -> Tensor:
+        return torch.from_numpy(self._samples.batch(rows)) / self._channel_spreads
 
     def _distinct(self, pairs: np.ndarray, timeline: Timeline) -> np.ndarray:
         """Each pair once. Blank samples and overlapping windows are no copies."""
@@ -76,20 +71,14 @@ class Inputs:
         return pairs[~self.blank[pairs].any(1) & ~timeline.overlap(*pairs.T)]
 
     def _matches(self, pairs: np.ndarray) -> np.ndarray:
-        match = shifted_match if self._signal else zoomed_match
         matches, step = np.ones(len(pairs), np.float32), batch_size_for(self._samples)
         for start in range(0, len(pairs), step):
             part = slice(start, start + step)
-            first, second = (self._compared(items) for items in pairs[part].T)
+            first, second = (self._modality.comparable(self._scaled(self._firsts[items])) for items in pairs[part].T)
             if (differ := (first != second).flatten(1).any(1)).any():
-                matches[part][differ.numpy()] = match(first[differ], second[differ]).clamp(max=_ALTERED).numpy()
+                found = self._modality.match(first[differ], second[differ])
+                matches[part][differ.numpy()] = found.clamp(max=_ALTERED).numpy()
         return matches
-
-    def _compared(self, items: np.ndarray) -> Tensor:
-        x = torch.from_numpy(self._samples.batch(self._firsts[items])) / self._channel_spreads
-        if self._signal:
-            return x.flatten(1, -2)
-        return F.interpolate(x[:, :_MOST_CHANNELS], (SIDE, SIDE), mode="bilinear", antialias=True)
 
 
 def _pairs(near: Neighbours) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sparring.analysis.copies import Inputs
+from sparring.analysis.copies import CopyFinder
 from sparring.analysis.mistakes import held_out_guesses
 from sparring.analysis.neighbours import Neighbours, neighbours
 from sparring.analysis.space import Space
@@ -32,12 +32,12 @@ class Faults:
 
 def faults_of(samples: Samples, space: Space, quick: bool = False) -> Faults:
     """If `quick`, only the likeliest pairs are tried as copies."""
-    table, near, inputs = samples.table(), neighbours(space.components), Inputs(samples)
+    table, near, finder = samples.table(), neighbours(space.components), CopyFinder(samples)
     timeline = Timeline(table)
     return Faults(
         label_mistakes(table["label"], samples.task, space, timeline),
-        _duplicates(*inputs.copies(near, timeline, quick), table["label"]),
-        _outliers(space.distances(near.nearest).mean(1), inputs.blank, timeline),
+        _duplicates(*finder.copies(near, timeline, quick), table["label"]),
+        _outliers(space.distances(near.nearest).mean(1), finder.blank, timeline),
         near,
     )
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sparring.data import InputSpec, Samples
 from sparring.data.draws import seeded_rows
 from sparring.data.images.fitting import LONGEST_SIDE
 from sparring.errors import SparringError
 from sparring.modalities import drawing
+from sparring.modalities.matching import SIDE, zoomed_match
 from sparring.modalities.modality import (
     MOST_MIXED_CHANNELS,
     NUISANCES,
@@ -27,6 +29,7 @@ from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import dead_leaves
 
 _LOOKED_AT, _LARGEST_GUESSED = 32, 512
+_SKETCH = (8, 8)
 
 
 def own_sizes(samples: Samples) -> set[tuple[int, int]]:
@@ -154,6 +157,15 @@ class Images(Modality):
     def front_end_example(self, count: int) -> Tensor:
         low, high = self.spec.pixel_range
         return low + (high - low) * self.made_up(count)
+
+    def sketch(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool2d(x.mean(1), _SKETCH).flatten(1)
+
+    def comparable(self, x: Tensor) -> Tensor:
+        return F.interpolate(x[:, :3], (SIDE, SIDE), mode="bilinear", antialias=True)
+
+    def match(self, first: Tensor, second: Tensor) -> Tensor:
+        return zoomed_match(first, second)
 
     def picture(self, x: np.ndarray) -> str:
         return drawing.png(x[:3] if len(x) >= 3 else x[:1])

@@ -183,6 +183,18 @@ class Modality:
         """A random input of `front_end`, on the scale of real ones."""
         return self.made_up(count)
 
+    def sketch(self, x: Tensor) -> Tensor:
+        """A few values for each sample, which an altered copy of it nearly shares."""
+        raise NotImplementedError
+
+    def comparable(self, x: Tensor) -> Tensor:
+        """In the form that `match` takes."""
+        raise NotImplementedError
+
+    def match(self, first: Tensor, second: Tensor) -> Tensor:
+        """For each pair, the correlation of their detail once one is laid over the other."""
+        raise NotImplementedError
+
     def picture(self, x: np.ndarray) -> str:
         """One sample as the readers give it, as a `data:` address."""
         raise NotImplementedError

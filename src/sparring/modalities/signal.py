@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from sparring.modalities import drawing
+from sparring.modalities.matching import shifted_match
 from sparring.modalities.modality import STANDARDISE, Modality
 from sparring.views.pipeline import Stage, stage
 from sparring.views.priors import drifting_noise
+
+_SKETCH = (3, 40)
 
 
 class Signal(Modality):
@@ -40,6 +44,16 @@ class Signal(Modality):
 
     def made_up(self, count: int, device: Any = None) -> Tensor:
         return self.from_standard(drifting_noise(torch.empty(count, *self.spec.shape, device=device)))
+
+    def sketch(self, x: Tensor) -> Tensor:
+        """Of its spectrum, which a shift leaves as it is."""
+        return F.adaptive_avg_pool2d(torch.fft.rfft(self.comparable(x)).abs().sqrt(), _SKETCH).flatten(1)
+
+    def comparable(self, x: Tensor) -> Tensor:
+        return x.flatten(1, -2)
+
+    def match(self, first: Tensor, second: Tensor) -> Tensor:
+        return shifted_match(first, second)
 
     def picture(self, x: np.ndarray) -> str:
         standard = self.in_deviations(x - np.reshape(self.spec.mean, (-1, *[1] * (x.ndim - 1))))
