@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.analysis.embedding_cache import embeddings_of, own_copy
+from sparring.analysis.embedding_cache import embeddings_of, writable
 from sparring.devices import choose_device
 from sparring.options import EmbedOptions
 from sparring.outputs import write_embeddings
@@ -26,4 +26,4 @@ def embed(model: ModelLike, data: Data, out: Location | None = None, **options: 
     embeddings = embeddings_of(opened, samples, device, per_window=chosen.per_window)
     if out is not None:
         write_embeddings(as_path(out), embeddings, samples.table(chosen.per_window))
-    return own_copy(embeddings)
+    return writable(embeddings)

@@ -1,9 +1,7 @@
 """Embeddings, computed once for each model and data set and then read from the cache."""
 
 import hashlib
-import mmap
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,7 @@ import torch
 
 from sparring import backbones
 from sparring.data import Samples
-from sparring.data.cache import Cache, Writer
+from sparring.data.cache import Cache, Writer, code_digest, release_pages
 from sparring.data.draws import seeded_rows
 from sparring.inference import evaluating, outputs_of, zero_rows
 from sparring.model import Model
@@ -59,15 +57,10 @@ def embeddings_of(
 
 def blocks(embeddings: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """A few rows at a time. What is mapped from the cache does not stay in memory once it has been read."""
-    mapped: object = embeddings
-    while isinstance(mapped, np.ndarray):
-        mapped = mapped.base
-    releases = isinstance(mapped, mmap.mmap) and not embeddings.flags.writeable and hasattr(mmap, "MADV_DONTNEED")
     step = max(_VALUES_IN_A_BLOCK // embeddings.shape[1], 1)
     for start in range(0, len(embeddings), step):
         yield (part := slice(start, start + step)), embeddings[part]
-        if releases and isinstance(mapped, mmap.mmap):
-            mapped.madvise(mmap.MADV_DONTNEED)
+        release_pages(embeddings)
 
 
 def rows_of(embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -79,7 +72,7 @@ def rows_of(embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return taken
 
 
-def own_copy(embeddings: np.ndarray) -> np.ndarray:
+def writable(embeddings: np.ndarray) -> np.ndarray:
     """An array that the caller may change."""
     if embeddings.flags.writeable:
         return embeddings
@@ -91,7 +84,8 @@ def own_copy(embeddings: np.ndarray) -> np.ndarray:
 
 def _digest_of_model(model: Model) -> str:
     """Of what decides the embeddings, so that an encoder and its classifiers share them."""
-    digest = hashlib.sha256(repr([model.architecture.encoder, _network_code(), torch.__version__]).encode())
+    code = code_digest(Path(backbones.__file__).parent)
+    digest = hashlib.sha256(repr([model.architecture.encoder, code, torch.__version__]).encode())
     for part in (model.standardise, model.encoder):
         for tensor in (*part.parameters(), *part.buffers()):
             digest.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
@@ -104,10 +98,3 @@ def _digest_of_data(samples: Samples) -> str:
     digest.update(samples.items.tobytes())
     digest.update(samples.batch(seeded_rows(len(samples), 4)).tobytes())
     return digest.hexdigest()
-
-
-@cache
-def _network_code() -> str:
-    """An upgrade never meets what older code computed."""
-    sources = sorted(Path(backbones.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

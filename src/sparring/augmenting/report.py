@@ -1,10 +1,10 @@
 """The report of a DAGAN."""
 
-import numpy as np
 import torch
 
 from sparring.augmenting.model import Dagan
 from sparring.data import Samples
+from sparring.data.draws import spread_rows
 from sparring.devices import seeded
 from sparring.modalities import modality_of
 from sparring.reporting import sections, tables
@@ -43,7 +43,7 @@ def _verdict(change: float, variety: float) -> Verdict:
 
 @torch.no_grad()
 def _gallery(model: Dagan, samples: Samples) -> Section:
-    x = torch.from_numpy(samples.batch(np.unique(np.linspace(0, len(samples) - 1, _ROWS).astype(int))))
+    x = torch.from_numpy(samples.batch(spread_rows(len(samples), _ROWS)))
     with seeded(x.device, 0):
         columns = torch.stack([x, *(model.cpu().generator.generate(x) for _ in range(_DRAWS))], 1).numpy()
     picture = modality_of(samples.spec).picture

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 import re
 import shutil
@@ -42,6 +43,21 @@ def clear_cache() -> int:
 
 def digest_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@cache
+def code_digest(package: Path) -> str:
+    """Part of an entry's name, so that an upgrade never meets what older code computed."""
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(package.rglob("*.py")))).hexdigest()
+
+
+def release_pages(array: Any) -> None:
+    """What was read of a read-only map would count as memory in use until the system ran short of it."""
+    if isinstance(array, np.ndarray) and not array.flags.writeable:
+        while isinstance(array, np.ndarray):
+            array = array.base
+        if isinstance(array, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            array.madvise(mmap.MADV_DONTNEED)
 
 
 class Writer:
@@ -95,7 +111,9 @@ class Cache:
     def __init__(self, source: Path | None = None, files: Sequence[str] = (), stage: str = "") -> None:
         self._origin = str(source.absolute()) if source else None
         self._source = source and f"sparring-{digest_of(self._origin, stage)}"
-        self._current = f"{self._source}-{digest_of(_reader_version(), [_state(file) for file in files])}"
+        self._current = (
+            f"{self._source}-{digest_of(code_digest(Path(__file__).parent), [_state(file) for file in files])}"
+        )
 
     def find(self, settings: Any) -> Entry | None:
         """The entry for these settings, if it has been built."""
@@ -225,13 +243,6 @@ def _state(file: str) -> tuple[Any, ...]:
     # Where times are whole seconds, a fresh file can change again under the same time.
     unsettled = status.st_mtime_ns % 10**9 == 0 and abs(time.time() - status.st_mtime) < 3
     return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns, unsettled and time.time_ns()
-
-
-@cache
-def _reader_version() -> str:
-    """Changes with the readers' code, so that an upgrade never meets what older code decoded."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 def _size(folder: Path) -> int:

@@ -40,6 +40,10 @@ def owner_columns(names: Iterable[str]) -> list[str]:
     return [name for pattern in _OWNERS for name in names if is_called(name, pattern)]
 
 
+def without_sensor(channel: str) -> str:
+    return channel.rpartition(SENSOR_MARK)[2]
+
+
 def name_key(name: str) -> str:
     """What is left of a column name when case, spacing and punctuation do not count."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
@@ -69,11 +73,7 @@ def called(names: Sequence[str], wanted: Sequence[str], flag: str | None = None)
     found = []
     for each in listed(names, wanted):
         exact = column_called(names, each)
-        matches = (
-            [exact]
-            if exact
-            else [name for name in names if name_key(name.rpartition(SENSOR_MARK)[2]) == name_key(each)]
-        )
+        matches = [exact] if exact else [name for name in names if name_key(without_sensor(name)) == name_key(each)]
         if flag and not matches:
             raise SparringError(f"{flag} {each}: there is no such column of numbers, only {some(names, 12)}.")
         found += matches

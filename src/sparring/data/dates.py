@@ -17,6 +17,8 @@ from sparring.settings import DateOrder, Reading
 
 DAY = 86_400
 MICRO = 1_000_000
+SPREADSHEET_1970 = 25_569
+"""The day that a spreadsheet counts for the start of 1970."""
 _TIME = r"(?P<h>\d{1,3}):(?P<m>\d\d)(?::(?P<s>\d\d))?(?:[.,:](?P<f>\d+))?\s*(?P<half>[AaPp]\.?[Mm]\b\.?)?"
 _STAMP = rf"^(?P<date>.*?)(?:(?:^|[ T_,]+){_TIME}\s*(?P<rest>.*))?$"
 _MONTH = r"(?i:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"

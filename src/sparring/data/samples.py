@@ -147,20 +147,13 @@ class Samples:
     def summary(self) -> dict[str, Any]:
         table = self._decoded.table
         labels = table["label"].dropna()
-        tags = (
-            labels.str.split(TAG_MARK).explode()
-            if self.task == "tags"
-            else labels[:0]
-            if self.task == "number"
-            else labels
-        )
-        counts = tags.value_counts().drop("", errors="ignore").sort_index()
+        names = labels.str.split(TAG_MARK).explode() if self.task == "tags" else labels
+        counts = (names[:0] if self.task == "number" else names).value_counts().drop("", errors="ignore").sort_index()
         ranges = self.quantities().agg(["min", "max"]) if self.task == "number" else pd.DataFrame()
-        dates = (
-            self.with_dates(table.agg({"start": ["min"], "end": ["max"]}).bfill().ffill())
-            if self._decoded.zone is not None
-            else None
-        )
+        dates = None
+        if self._decoded.zone is not None:
+            ends = self.with_dates(table.agg({"start": ["min"], "end": ["max"]}).bfill().ffill())
+            dates = [ends[f"{side}_date"].iloc[0].isoformat(" ") for side in ("start", "end")]
         return {
             "kind": self.spec.kind,
             "files": self._decoded.file_count or int(table["file"].nunique()),
@@ -169,9 +162,7 @@ class Samples:
             "shape": [] if self.texts else list(self.spec.shape),
             "rate": self.spec.rate,
             "channels": list(self.spec.channels),
-            "dates": None
-            if dates is None
-            else [dates[f"{side}_date"].iloc[0].isoformat(" ") for side in ("start", "end")],
+            "dates": dates,
             "task": self.task,
             "quantities": {str(name): ends.tolist() for name, ends in ranges.items()},
             "labels": {str(label): int(count) for label, count in counts.items()},

@@ -24,8 +24,7 @@ from sparring.labelling.store import Store
 from sparring.reading import Data, Location, as_path
 from sparring.reporting.commands import command, unused_name
 from sparring.resolver import ModelLike, model_and_samples
-from sparring.storage.guards import check_folder
-from sparring.storage.run_folder import RunFolder
+from sparring.storage.run_folder import check_classifier_folder
 from sparring.tasks.labels import UNLABELLED
 
 logger = logging.getLogger("sparring")
@@ -48,9 +47,7 @@ def label(
     if chosen.start_from and path.exists():
         raise SparringError(f"--start-from makes a new --labels file, but {path} exists.")
     folder = unused_name(path.with_name(f"{path.stem}-classifier")) if out is None else as_path(out)
-    check_folder(folder, chosen.overwrite, model, data, path)
-    if RunFolder(folder).exists():
-        raise SparringError(f"{folder} holds a run, which a classifier would spoil. Choose another --out.")
+    check_classifier_folder(folder, chosen.overwrite, model, data, path)
     with _listening(chosen.port) as listener:
         device = choose_device(chosen.device)
         opened, samples = model_and_samples(

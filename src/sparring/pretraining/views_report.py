@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sparring.data import Samples
+from sparring.data.draws import spread_rows
 from sparring.devices import seeded
 from sparring.modalities import modality_of
 from sparring.model import Model
@@ -76,7 +76,7 @@ def shown(model: Model, view: nn.Module, x: Tensor) -> Tensor:
 
 def _pictures(model: Model, samples: Samples, found: list[Finding]) -> list[list[Cell]]:
     picture = modality_of(model.spec).picture
-    some = samples.batch(np.unique(np.linspace(0, len(samples) - 1, 9).astype(int)))
+    some = samples.batch(spread_rows(len(samples), 9))
     # A lively sample shows a change best.
     sample = some[some.std(-1).reshape(len(some), -1).mean(1).argmax()]
     x = torch.from_numpy(sample).expand(_DRAWS, *sample.shape).contiguous()

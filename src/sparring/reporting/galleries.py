@@ -9,6 +9,7 @@ from torch import nn
 from sparring.analysis.faults import Faults
 from sparring.analysis.neighbours import Neighbours
 from sparring.data import Samples
+from sparring.data.draws import spread_rows
 from sparring.devices import seeded
 from sparring.modalities import modality_of
 from sparring.model import Model
@@ -23,7 +24,7 @@ class Gallery:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.modality = samples, modality_of(samples.spec)
         self.names = samples.table()["id"]
-        self.spread = np.unique(np.linspace(0, len(self.names) - 1, _ROWS).astype(int))
+        self.spread = spread_rows(len(self.names), _ROWS)
 
     def _window(self, item: int) -> int:
         return int(np.searchsorted(self.samples.items, item))

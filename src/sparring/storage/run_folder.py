@@ -15,7 +15,7 @@ import torch
 from sparring.errors import SparringError
 from sparring.extras import need
 from sparring.storage.files import move_over, read_json, replacing, write_json
-from sparring.storage.guards import CONFIG, DESCRIPTION, LOCK, STAGING
+from sparring.storage.guards import CONFIG, DESCRIPTION, LOCK, STAGING, check_folder
 from sparring.storage.migrations import FORMAT, current_checkpoint, current_config
 
 _TENSORBOARD, _MOVING = "tensorboard", ".finished"
@@ -154,3 +154,9 @@ class RunFolder:
         """Drop what was logged after `checkpoint`, since those steps will be taken again."""
         with self._metrics.open("ab") as file:
             file.truncate(min(checkpoint["metrics_bytes"], file.tell()))
+
+
+def check_classifier_folder(path: Path, overwrite: bool, *inputs: Any) -> None:
+    check_folder(path, overwrite, *inputs)
+    if RunFolder(path).exists():
+        raise SparringError(f"{path} holds a run, which a classifier would spoil. Choose another --out.")

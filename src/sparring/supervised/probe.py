@@ -15,8 +15,7 @@ from sparring.inference import evaluating
 from sparring.model import Model
 from sparring.reading import Data, Location, as_path, read
 from sparring.resolver import ModelLike, model_and_samples
-from sparring.storage.guards import check_folder
-from sparring.storage.run_folder import RunFolder
+from sparring.storage.run_folder import check_classifier_folder
 from sparring.supervised.controls import controls_of
 from sparring.supervised.options import ProbeOptions
 from sparring.supervised.probe_plan import ProbePlan, plan_fit, plan_probe
@@ -59,9 +58,7 @@ def probe(
     if test is None:
         chosen.refuse("test_labels", unless="--test DATA")
     if out is not None:
-        check_folder(as_path(out), chosen.overwrite, *sources, data, test, *chosen.inputs())
-        if RunFolder(as_path(out)).exists():
-            raise SparringError(f"{out} holds a run, which a classifier would spoil. Choose another --out.")
+        check_classifier_folder(as_path(out), chosen.overwrite, *sources, data, test, *chosen.inputs())
     opened = [_opened(source, data, test, chosen, must_score=out is None) for source in sources]
     ranking = _ranking(sources, opened, chosen) if len(sources) > 1 else []
     best, plan = opened[ranking[0]["position"] if ranking else 0]

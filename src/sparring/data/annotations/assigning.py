@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from sparring.data.annotations.listing import Listing, flags_of, label_columns
+from sparring.data.annotations.listing import Listing, choose_label_columns, flags_of
 from sparring.data.annotations.matching import WINDOW_ID, Names, only, path_key
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import span_columns
@@ -84,7 +84,7 @@ def _assigned(
     taken = {key, *wanted.values(), *filter(None, span_columns(columns, reading) or ())}
     # A row of totals or units names no file, and says nothing of what a column holds.
     matched = {name: list(compress(cells, rows)) for name, cells in columns.items()}
-    labels = label_columns(replace(listing, columns=matched), taken, reading)
+    labels = choose_label_columns(replace(listing, columns=matched), taken, reading)
     if owner := next((name for name in owners if _groups_items(name, key, labels, columns)), None):
         request.report.note(f"A split keeps each {owner} whole (--group-column none turns that off)")
         wanted["group"] = owner

@@ -128,7 +128,7 @@ def flags_of(cells: list[str], reading: Reading) -> np.ndarray | None:
     return values == 1 if values is not None and any(cells) and np.isin(np.nan_to_num(values), (0, 1)).all() else None
 
 
-def label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[str]:
+def choose_label_columns(listing: Listing, taken: set[str], reading: Reading) -> list[str]:
     """One column of classes, or several of flags or quantities. `taken` are those with another role."""
     columns = listing.columns
     if wanted := reading.label_column:

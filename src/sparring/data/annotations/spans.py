@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sparring.data.column_names import find_column, latin_words
-from sparring.data.dates import epoch_seconds
+from sparring.data.dates import DAY, SPREADSHEET_1970, epoch_seconds
 from sparring.data.notes import some
 from sparring.data.numbers import numbers_of
 from sparring.errors import SparringError
 from sparring.settings import Reading
 
-DAY = 86_400
-SPREADSHEET_1970 = 25_569
 SMALLEST_EPOCH = 1e8
 ROLE_WORDS = {
     "start": "start begin onset from tmin tstart starttime begintime",

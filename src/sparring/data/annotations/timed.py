@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparring.data.annotations.listing import FILE_COLUMNS, Listing, flags_of, label_columns
+from sparring.data.annotations.listing import FILE_COLUMNS, Listing, choose_label_columns, flags_of
 from sparring.data.annotations.matching import WINDOW_ID, Names, only
 from sparring.data.annotations.sources import blaming, file_column, listings_of, unmatched_error, window_ids
 from sparring.data.annotations.spans import clock_seconds, cut_from_longer, is_time, placed, read_times, span_columns
@@ -83,7 +83,7 @@ def _spans_in(
         raise unmatched_error(others, extents.reset_index())
     else:
         key, files = "", _recordings_of(listing, names, times, extents, alone)
-    labels = label_columns(listing, {key, reading.group_column or "", *filter(None, named)}, reading)
+    labels = choose_label_columns(listing, {key, reading.group_column or "", *filter(None, named)}, reading)
     if not labels or not any(files):
         return None
     spans = times.join(pd.DataFrame({"file": files, "label": _span_labels(columns, labels, reading)})).dropna(

@@ -44,11 +44,8 @@ def read_clip(source: Source, spec: InputSpec, threads: int) -> Clip:
 
 def _digest(source: Source) -> str:
     """Spectrograms differ in their last bits between machines; files do not."""
-    hasher = hashlib.sha256()
     with open_bytes(source) as stream:
-        while block := stream.read(1 << 20):
-            hasher.update(block)
-    return hasher.hexdigest()
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _windows(source: Source, spec: InputSpec, threads: int) -> Clip:

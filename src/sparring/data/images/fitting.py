@@ -17,6 +17,7 @@ PAPER_SIDE = 32
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 BACKGROUNDS = (1.0, 0.0, 0.5)
 FAINT = 0.1
+_DISPLAYED_SIDE = 1024
 
 
 class Look(NamedTuple):
@@ -123,10 +124,10 @@ def image_input(source: Source, spec: InputSpec) -> np.ndarray:
     return np.where(np.isnan(values), np.array(spec.mean, np.float32).reshape(-1, 1, 1), values)
 
 
-def for_display(source: Source, spec: InputSpec, side: int = 1024) -> Image.Image:
-    """The whole picture, at most `side` pixels long, in 8-bit colour or grey. Of more bands, the first three show."""
-    picture = decode(source, side // 2)
-    zoom = min(side / max(picture.size), 1)
+def for_display(source: Source, spec: InputSpec) -> Image.Image:
+    """The whole picture, shrunk if it is large, in 8-bit colour or grey. Of more bands, the first three show."""
+    picture = decode(source, _DISPLAYED_SIDE // 2)
+    zoom = min(_DISPLAYED_SIDE / max(picture.size), 1)
     bands = 3 if spec.shape[0] == 1 and picture.pixels.shape[2] > 2 else spec.shape[0]
     shape = (bands, *(max(round(length * zoom), 1) for length in picture.size))
     pixels = fit(picture, replace(spec, shape=shape, paper=False, crop=None))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.data.column_names import SENSOR_MARK, called, name_key
+from sparring.data.column_names import SENSOR_MARK, called, name_key, without_sensor
 from sparring.data.notes import Notes, some
 from sparring.data.sensors.recordings import Recording, is_slow
 from sparring.errors import SparringError
@@ -95,12 +95,8 @@ def _without_device(names: Sequence[str]) -> list[str]:
     return [name[serial.end() :] for name in names] if serial else list(names)
 
 
-def _column(name: str) -> str:
-    return name.rpartition(SENSOR_MARK)[2]
-
-
 def _is_numbered(names: Sequence[str]) -> bool:
-    return all(_column(name).isdigit() for name in names)
+    return all(without_sensor(name).isdigit() for name in names)
 
 
 def _clash(names: Sequence[str], wanted: Sequence[str]) -> bool:
@@ -111,7 +107,7 @@ def _clash(names: Sequence[str], wanted: Sequence[str]) -> bool:
 
 def _without_sensors(names: list[str], wanted: Sequence[str]) -> list[str]:
     """A match of `x` with `accelerometer: x`, if one side names no sensor and the other only one."""
-    own, keys = ({name_key(_column(name)): name for name in side} for side in (names, wanted))
+    own, keys = ({name_key(without_sensor(name)): name for name in side} for side in (names, wanted))
     if len(own) < len(names) or len(keys) < len(wanted) or not keys.keys() <= own.keys():
         return []
     chosen = [own[key] for key in keys]

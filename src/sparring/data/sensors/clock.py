@@ -20,7 +20,6 @@ from sparring.settings import DateOrder, Reading, TimeUnit
 
 NO_COLUMN = "none"
 EPOCH_SECONDS = (0.9e9, 4.2e9)  # the years 1998 to 2103
-_SPREADSHEET_1970 = 25_569
 _MAY_BE_DATED = re.compile(r"(?![-+]?\d*\.?\d*$|\D*$).{4,80}|\d{14}(\.\d+)?")
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _UNITS: dict[TimeUnit, float] = {name: TIME_UNITS[name] for name in get_args(TimeUnit)}
@@ -273,8 +272,8 @@ def _set_unit(clock: Clock, ticks: np.ndarray, hints: Hints, notes: Notes) -> bo
         if unit != "s":
             notes.note(f"Time without a unit is taken as {unit} (--time-unit sets it)", name)
     clock.unit, clock.origin, clock.zone = unit, first * _UNITS[unit], "UTC" if unit == epoch else None
-    if unit == "days" and first > _SPREADSHEET_1970:
-        clock.origin, clock.zone = round((first - _SPREADSHEET_1970) * dates.DAY, 3), ""
+    if unit == "days" and first > dates.SPREADSHEET_1970:
+        clock.origin, clock.zone = round((first - dates.SPREADSHEET_1970) * dates.DAY, 3), ""
     return True
 
 

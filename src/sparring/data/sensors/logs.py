@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparring.data import signals
-from sparring.data.column_names import SENSOR_MARK, column_called, listed
+from sparring.data.column_names import column_called, listed, without_sensor
 from sparring.data.delimited import DAMAGED_SHARE
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import Numbers, is_text
@@ -55,7 +55,7 @@ class Log:
         remembered = model.reading if model else Reading()
         self._sample = sample = _data_rows(table.sample)
         named = (*(model.channels if model else ()), *listed(sample, reading.channels or ()))
-        measured = tuple(name.rpartition(SENSOR_MARK)[2] for name in named)
+        measured = tuple(without_sensor(name) for name in named)
         self.marked = _marked(sample, reading, remembered, measured)
         free = {name: cells for name, cells in sample.items() if name not in self.marked.values()}
         self._numbers = numbers = Numbers(sample, reading.decimal, remembered.decimal)
@@ -175,7 +175,7 @@ def _table(path: Path, reading: Reading, model: InputSpec | None, notes: Notes) 
         )
         with suppress(SparringError):
             table = open_table(path, find_header, as_before, notes)
-            if all(column_called(table.sample, name.rpartition(SENSOR_MARK)[2]) for name in model.channels):
+            if all(column_called(table.sample, without_sensor(name)) for name in model.channels):
                 return table
     return open_table(path, find_header, reading, notes)
 

@@ -1,18 +1,25 @@
 """A stream's rows as unbroken parts whose times rise. Long streams are worked through in chunks."""
 
-import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from sparring.data.cache import scratch_file
+from sparring.data.cache import release_pages, scratch_file
 from sparring.data.notes import Notes
 from sparring.data.sensors.logs import GROUP
 from sparring.data.sensors.streams import Stream
-from sparring.data.sensors.timing import LONGEST_STEP, MEASURED_ROWS, Pace, evenly, in_order, runs, setbacks, time_order
+from sparring.data.sensors.timing import (
+    LONGEST_STEP,
+    MEASURED_ROWS,
+    Pace,
+    evenly,
+    rising_rows,
+    runs,
+    setbacks,
+    time_order,
+)
 
 NO_GROUP = -1
 CHUNK_ROWS = 1 << 19
@@ -68,13 +75,9 @@ class Part:
             self.release()
 
     def release(self) -> None:
-        """Pages that were read would count as memory in use until the system ran short of it."""
-        for array in (self.stream.values, self.stream.seconds) if len(self) > CHUNK_ROWS else ():
-            mapped: Any = array
-            while isinstance(mapped, np.ndarray):
-                mapped = mapped.base
-            if isinstance(mapped, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-                mapped.madvise(mmap.MADV_DONTNEED)
+        if len(self) > CHUNK_ROWS:
+            release_pages(self.stream.values)
+            release_pages(self.stream.seconds)
 
 
 def _index(rows: Rows) -> slice | np.ndarray:
@@ -167,7 +170,7 @@ def _mended(part: Part, pace: Pace, rate: float, notes: Notes) -> Part:
             notes.note("Rows are stamped in bursts, and are taken as evenly sampled", file)
         if count and 0 <= (overlap := all_times[count - 1] + pace.period - times[0]) <= max(pace) * 2 and pace.pause:
             times += overlap  # each chunk has a fit of its own
-        order = in_order(times, pace.period)
+        order = rising_rows(times, pace.period)
         if len(order) < len(times):
             notes.note(
                 "Left out rows that repeat an earlier time, or have a wild one", f"{file} ({len(times) - len(order)})"

@@ -115,14 +115,9 @@ def _rows(path: Path, request: Request) -> tuple[np.ndarray, pd.DataFrame, dict[
         ends = [name for name in (*list(columns)[:1], *list(columns)[-1:]) if _holds_classes(name, values, steps)]
         usual = usual_column(columns, LABEL_COLUMNS) or next(iter(ends), None)
         labels = [usual] if usual else []
-    asked = None if reading.group_column == NO_COLUMN else reading.group_column or remembered.group_column
-    group = (
-        column_called(columns, asked)
-        if asked
-        else None
-        if reading.group_column
-        else next(iter(owner_columns(columns)), None)
-    )
+    asked, group = reading.group_column or remembered.group_column, None
+    if reading.group_column != NO_COLUMN:
+        group = column_called(columns, asked) if asked else next(iter(owner_columns(columns)), None)
     left_out = {
         *labels,
         group,

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparring.data import dates
 from sparring.data.cache import Entry, Writer
-from sparring.data.column_names import column_called, listed
+from sparring.data.column_names import column_called, listed, without_sensor
 from sparring.data.formats import File
 from sparring.data.notes import Notes, some
 from sparring.data.numbers import numbers_of
@@ -249,7 +249,7 @@ def _not_channels(stored: list[dict[str, Any]], request: Request) -> set[str]:
         for name, behaviour in ({} if facts["certain"] else facts["columns"]).items():
             behaviours[name].append(Behaviour(**behaviour))
     wanted = [*listed(behaviours, request.reading.channels or ()), *(request.spec.channels if request.spec else ())]
-    kept = {column_called(behaviours, name.rpartition(": ")[2]) for name in wanted}
+    kept = {column_called(behaviours, without_sensor(name)) for name in wanted}
     reasons = {
         name: why for name, files in behaviours.items() if name not in kept and (why := why_no_channel(name, files))
     }

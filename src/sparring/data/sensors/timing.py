@@ -119,7 +119,7 @@ def setbacks(seconds: np.ndarray, period: float, origin: float | None) -> np.nda
     return np.array(sorted(found), int) + 1
 
 
-def in_order(seconds: np.ndarray, period: float) -> np.ndarray:
+def rising_rows(seconds: np.ndarray, period: float) -> np.ndarray:
     """The positions to keep, so that times rise between restarts of the clock. A lone wild stamp is left out."""
     longest, steps = LONGEST_STEP * period, np.diff(seconds)
     wild = (np.abs(steps[:-1]) > longest) & (np.abs(steps[:-1] + steps[1:]) <= longest)
