@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 import torch
 from torch import nn
 
@@ -149,3 +150,10 @@ def test_an_anomaly_student_is_scored_and_a_poor_student_of_numbers_is_less_sure
     student = sparring.distill(teacher, data=waves["x"], steps=0)
     own, theirs = (sparring.predict(each, waves["x"]).eval("high - low").mean() for each in (student, teacher))
     assert own > 2 * theirs
+
+
+def test_an_image_network_that_was_adapted_to_spectrograms_teaches_on_sound(tones, monkeypatch):
+    build = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, **given: build(name, **given | {"pretrained": False}))
+    teacher = sparring.pretrain(tones, init="timm:test_resnet", steps=1)
+    assert sparring.distill(teacher, data=tones, steps=1).spec == teacher.spec

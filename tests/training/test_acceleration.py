@@ -103,3 +103,8 @@ def test_the_compiled_networks_are_whole_graphs_and_leave_no_trace(waves, monkey
     assert compiled.state_dict().keys() == plain.state_dict().keys()
     np.testing.assert_allclose(sparring.embed(compiled, waves), sparring.embed(plain, waves), atol=0.02)
     assert len(graphs) == 4
+
+
+def test_texts_stay_token_ids_of_their_own_length_where_data_would_fit_the_device(tiny_bert, reviews, monkeypatch):
+    monkeypatch.setattr(batches, "fits_on", lambda device, size: True)
+    assert sparring.train(reviews, init=tiny_bert, steps=1, batch_size=4).info["finished"]

@@ -61,7 +61,8 @@ class Batches(Steps):
         return Batch(x, rows, step)
 
     def _uploaded(self, device: torch.device) -> Tensor | None:
-        if not fits_on(device, 4 * len(self.samples) * math.prod(self.samples.spec.shape)):
+        ragged = self.samples.lengths is not None
+        if ragged or not fits_on(device, 4 * len(self.samples) * math.prod(self.samples.spec.shape)):
             return None
         everything = torch.empty(len(self.samples), *self.samples.spec.shape, device=device)
         for start in range(0, len(everything), _ROWS_IN_AN_UPLOAD):
@@ -78,9 +79,6 @@ class LengthSortedBatches(Batches):
         assert lengths is not None
         rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
         return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
-
-    def _uploaded(self, device: torch.device) -> None:
-        return None
 
 
 def fits_on(device: torch.device, size: int) -> bool:
