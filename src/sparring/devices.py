@@ -32,7 +32,7 @@ def memory_format(device: torch.device) -> torch.memory_format:
 def move(network: torch.nn.Module, device: torch.device) -> None:
     network.to(device)
     if memory_format(device) == torch.contiguous_format:
-        network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        network.to(memory_format=torch.contiguous_format)
 
 
 @contextmanager

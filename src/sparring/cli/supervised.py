@@ -37,8 +37,8 @@ def probe(
         test: Data to score on. Without it, whole recordings or groups of DATA are held out.
         out: A folder to save the fitted model in.
     """
-    *models, last = model, data, *more
-    return {**sparring.probe(models, Path(last), test, out, **vars(options)), "out": out}, probe_text
+    words = [model, data, *more]
+    return {**sparring.probe(words[:-1], Path(words[-1]), test, out, **vars(options)), "out": out}, probe_text
 
 
 @app.command(sort_key=8)

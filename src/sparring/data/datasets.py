@@ -117,7 +117,8 @@ def _item(dataset: Any, row: int, request: Request) -> _Item:
                 "A sample is an image, or numbers shaped (channels, time) or (channels, height, width)."
             )
         sample = sample[None] if is_image and sample.ndim == 2 else sample
-    several = request.task == "number" and hasattr(label, "shape") and len(label.shape) == 1 and len(label) > 1
+    shape = list(getattr(label, "shape", ()))
+    several = request.task == "number" and len(shape) == 1 and shape[0] > 1
     return _Item(sample, tuple(as_array(label, "a label").tolist()) if several else _single(label), _single(group))
 
 

@@ -44,7 +44,7 @@ class Saved(nn.Module):
 def _checksum(weights: dict[str, torch.Tensor]) -> str:
     total = 0
     for name in sorted(weights):
-        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy(), total)
+        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy().data, total)
     return f"{total:08x}"
 
 

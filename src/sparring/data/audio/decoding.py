@@ -35,7 +35,7 @@ class _Sequential(soundfile.SoundFile):
         return False
 
 
-def open_bytes(source: Source) -> io.BytesIO | io.FileIO:
+def open_bytes(source: Source) -> IO[bytes]:
     return io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(source)
 
 

@@ -45,7 +45,7 @@ def read_clip(source: Source, spec: InputSpec, threads: int) -> Clip:
 def _digest(source: Source) -> str:
     """Spectrograms differ in their last bits between machines; files do not."""
     with open_bytes(source) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def _windows(source: Source, spec: InputSpec, threads: int) -> Clip:
