@@ -18,6 +18,8 @@ from sparring.distillation.data_free.inputs import as_input
 from sparring.distillation.data_free.inversion import Inversion
 from sparring.distillation.losses import log_odds
 from sparring.distillation.method import StudentSettings
+from sparring.distillation.options import DistillOptions
+from sparring.distillation.recipe import distillation
 from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.training.batches import Steps
@@ -145,3 +147,15 @@ def test_the_pool_moves_to_its_classes_with_one_teacher_pass_a_step(waves):
         trainer.step()
     assert len(passes) == 80
     assert np.mean((method.teacher.network(method.pool[0]).argmax(1) == method.classes[0]).tolist()) > 0.85
+
+
+def test_a_costly_teacher_gets_fewer_and_smaller_steps_unasked(stripes):
+    student = sparring.train(stripes, steps=0)
+
+    def planned(teacher_cost, **options):
+        recipe = distillation("inversion", DistillOptions(**options), student, 1e6, teacher_cost)
+        return recipe.settings.batch_size, recipe.batches(None, 0)[1]
+
+    assert planned(1e7) == (48, 4000)
+    assert planned(1e10) == (16, 125)
+    assert planned(1e10, batch_size=80) == (80, 25)

@@ -65,7 +65,7 @@ def plan(
             student.encoder.initialise(student.standardise(student.made_up(16)))
         inherited = inherit(*tapped(student, teacher)) if inherits(method, options) and start is None else 0
         with evaluating(student, CPU):
-            recipe = distillation(method, options, student, teacher.operations / operations(student, example_of(spec)))
+            recipe = distillation(method, options, student, operations(student, example_of(spec)), teacher.operations)
         job = _job(student, teacher, recipe, samples, test, options.seed, device, options.max_kilobytes)
     student.info |= {"method": method, "inherited_layers": inherited}
     job.config = {

@@ -40,6 +40,8 @@ _BATCH_SIZES, _USUAL_BATCH_SIZE = {"lenet": 128, "timm": 32, "hf": 32}, 48
 _COSTLY = 40
 _STEPS_IN_AN_EPOCH_WITHOUT_DATA = 250
 _DEFAULT_STEPS = 4000
+# About seven minutes of two cores. A run that would get few steps for it takes smaller batches.
+_OPERATIONS_WITHOUT_DATA, _FEW_STEPS, _SMALLEST_BATCH = 4e13, 1000, 16
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class DistillationRecipe:
     settings: StudentSettings
     steps_per_query: int = 0
     """Steps between the teacher's batches, if its answers are kept."""
+    most_steps: int = _DEFAULT_STEPS
+    """Of a run with no limit."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DistillationRecipe":
@@ -56,13 +60,12 @@ class DistillationRecipe:
     def batches(self, samples: Samples | None, seed: int) -> tuple[Steps, int]:
         """What the loop draws, and the steps of a run with no limit."""
         if samples is None:
-            return Steps(seed, _STEPS_IN_AN_EPOCH_WITHOUT_DATA), _DEFAULT_STEPS
+            return Steps(seed, _STEPS_IN_AN_EPOCH_WITHOUT_DATA), self.most_steps
         batches = Batches(samples, self.settings.batch_size, seed)
         if self.steps_per_query:
-            return Steps(seed, batches.per_epoch * self.steps_per_query), min(
-                max(40 * batches.per_epoch, 500), _DEFAULT_STEPS
-            )
-        return batches, _DEFAULT_STEPS
+            steps = min(max(40 * batches.per_epoch, 500), self.most_steps)
+            return Steps(seed, batches.per_epoch * self.steps_per_query), steps
+        return batches, self.most_steps
 
     def build_method(self, student: Model, teacher: Teacher, samples: Samples | None) -> DistillationMethod:
         if samples is None or not self.steps_per_query:
@@ -107,11 +110,20 @@ def optimisation_for(student: Model, options: DistillOptions) -> Optimisation:
     return Optimisation("muon", options.rate_or(_MUON_RATES.get(family, _USUAL_RATE)), 0.02)
 
 
-def distillation(method: str, options: DistillOptions, student: Model, cost_ratio: float) -> DistillationRecipe:
-    """`cost_ratio` is the teacher's operations over the student's."""
+def distillation(
+    method: str, options: DistillOptions, student: Model, own_cost: float, teacher_cost: float
+) -> DistillationRecipe:
+    """The costs are operations for one sample."""
+    cost_ratio = teacher_cost / own_cost
     cached = method == "transfer" and cost_ratio > _COSTLY and options.loss != "both"
     inner = options.loss == "both" or (options.loss == "auto" and method in _OURS and not cached)
-    size, optimisation = batch_size_for(student, options), optimisation_for(student, options)
-    settings = StudentSettings(size, optimisation, _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE), inner)
+    size, steps = batch_size_for(student, options), _DEFAULT_STEPS
+    if method != "transfer":
+        # Gradients flow to the teacher's input, and to the student's weights too.
+        samples = _OPERATIONS_WITHOUT_DATA / (2 * teacher_cost + 3 * own_cost)
+        size = options.batch_size or min(max(int(samples / _FEW_STEPS), _SMALLEST_BATCH), size)
+        steps = min(math.ceil(samples / size), steps)
+    temperature = _TEMPERATURE.get(method, _PUBLISHED_TEMPERATURE)
+    settings = StudentSettings(size, optimisation_for(student, options), temperature, inner)
     # The teacher then gets about two thirds of the time, until it has seen everything.
-    return DistillationRecipe(method, settings, min(math.ceil(cost_ratio / 8), 30) if cached else 0)
+    return DistillationRecipe(method, settings, min(math.ceil(cost_ratio / 8), 30) if cached else 0, steps)
