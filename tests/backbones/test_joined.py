@@ -9,6 +9,7 @@ from scipy import signal
 
 from sparring.backbones.catalogue import build_encoder
 from sparring.backbones.fixed import Kernels, Spectrum
+from sparring.backbones.landmarks import Landmarks
 from sparring.backbones.quieting import Quieting
 from sparring.data.spec import unmeasured
 from sparring.modalities import modality_of
@@ -77,3 +78,18 @@ def test_a_value_that_never_varied_is_not_magnified():
     quieting.fit_scale(features)
     quieting.fit_nuisances(torch.zeros(50, 4))
     assert 1 < quieting(torch.ones(1, 4))[0, 3] < 10
+
+
+def test_landmarks_are_standardised_and_tell_clusters_apart_better_than_their_input():
+    clusters = torch.arange(300) % 3
+    x = torch.randn(3, 200)[clusters] + 2 * torch.randn(300, 200)
+    x, landmarks = x - x.mean(0), Landmarks(200, 64)
+    landmarks.fit(x[:150])
+    fitted = landmarks(x[:150])
+    torch.testing.assert_close(fitted.mean(0), torch.zeros(64), atol=1e-4, rtol=0)
+    torch.testing.assert_close(fitted.std(0, correction=0), torch.ones(64), atol=1e-4, rtol=0)
+
+    def share_between_clusters(rows):
+        return torch.stack([rows[clusters[150:] == each].mean(0) for each in range(3)]).var(0).sum() / rows.var(0).sum()
+
+    assert share_between_clusters(landmarks(x[150:])) > 2 * share_between_clusters(x[150:])

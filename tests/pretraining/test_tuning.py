@@ -46,7 +46,7 @@ def test_the_control_learns_nothing_about_its_views(smooth):
 def test_the_last_step_brings_neighbours_nearer(fitted, smooth):
     with torch.no_grad():
         x, encoder = fitted.standardise(torch.from_numpy(smooth)), fitted.encoder
-        before, after = encoder.quieting.standardised(encoder.features(x)), encoder.embed(x)
+        before, after = encoder.quieting.standardised(features := encoder.features(x)), encoder.quieting(features)
     assert before.mean(0).abs().max() < 1e-2
     nearest = [torch.cdist(each, each).fill_diagonal_(torch.inf).amin(1).mean() for each in (before, after)]
     assert nearest[1] < 0.9 * nearest[0]

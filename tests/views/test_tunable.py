@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-from sparring.views.levels import LevelViewmaker
 from sparring.views.tunable import Crops, Drift, Gap, Jitter, Leak, Pitch, Swell, Tone, Warp
 
 SERIES, SOUND = (2, 50), (1, 8, 20)
@@ -34,10 +33,3 @@ def test_crops_take_turns_and_keep_a_few_steps_of_a_short_series():
     for crops.turn in (0, 1):
         lengths += [crops(torch.randn(2, 1, length)).shape[2] for length in (100, 10, 5)]
     assert lengths == [20, 8, 5, 85, 9, 5]
-
-
-@pytest.mark.parametrize("length", [2, 40])
-def test_a_level_with_knots_is_a_curve_within_the_budget(length):
-    change = LevelViewmaker(3, budget=0.2, knots=4).perturbation(torch.randn(5, 3, length))
-    assert (change.std(2) > 0).all()
-    assert 0.1 < change.abs().mean() < 0.25

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sparring.backbones.fixed import Amplitude, BandLevels, Fixed, Kernels, Spectrum
+from sparring.backbones.landmarks import Landmarks
 from sparring.backbones.layout import as_planes, cell_means
 from sparring.backbones.quieting import Quieting
 from sparring.backbones.small import SmallEncoder
@@ -41,7 +42,8 @@ def _stretches(planes: Tensor, count: int, weights: Tensor) -> Tensor:
 
 
 class JoinedEncoder(SmallEncoder):
-    """Its embedding joins the hidden layer, pooled maps and fixed features, and ends in `Quieting`.
+    """Its embedding joins the hidden layer, pooled maps and fixed features, takes them through `Quieting`, and may
+    add `Landmarks`.
 
     Args:
         pooled: For each part that pools learned maps, its name, the maps' indices (0 is the stem's) and how:
@@ -49,14 +51,23 @@ class JoinedEncoder(SmallEncoder):
         fixed: For each fixed part, its name and arguments.
         nuisances: How many directions `Quieting` shrinks.
         stretches: How many stretches of time.
+        landmarks: How many, if any.
+        unit_length: Give the quieted features one overall strength.
         small: The arguments of `SmallEncoder`.
     """
 
     def __init__(
-        self, pooled: list[list[Any]], fixed: list[list[Any]], nuisances: int, stretches: int = 0, **small: Any
+        self,
+        pooled: list[list[Any]],
+        fixed: list[list[Any]],
+        nuisances: int,
+        stretches: int = 0,
+        landmarks: int = 0,
+        unit_length: bool = False,
+        **small: Any,
     ) -> None:
         super().__init__(readouts=[], **small)
-        self.pooled, self.stretches = pooled, stretches
+        self.pooled, self.stretches, self.unit_length = pooled, stretches, unit_length
         self.fixed = nn.ModuleDict({name: _FIXED[name](**arguments) for name, arguments in fixed})
         cells = {"grid": 4, "stretches": stretches}
         self._parts = {
@@ -64,8 +75,10 @@ class JoinedEncoder(SmallEncoder):
             **{name: cells.get(how, 1) * sum(self.map_widths[index] for index in maps) for name, maps, how in pooled},
             **{name: part.width for name, part in self._fixed_parts().items()},
         }
-        self.embedding_width = sum(self._parts.values())
         self.quieting = Quieting(list(self._parts.values()), nuisances)
+        self.landmarks = Landmarks(sum(self._parts.values()), landmarks) if landmarks else None
+        self._parts |= {"landmarks": landmarks} if landmarks else {}
+        self.embedding_width = sum(self._parts.values())
 
     @property
     def parts(self) -> dict[str, int]:
@@ -97,8 +110,17 @@ class JoinedEncoder(SmallEncoder):
         series = _series(x) if self.fixed else x
         return torch.cat([*parts, *(part(series) for part in self.fixed.values())], 1)
 
+    def _quieted(self, features: Tensor) -> Tensor:
+        return _unit(self.quieting(features)) if self.unit_length else self.quieting(features)
+
     def embed(self, x: Tensor) -> Tensor:
-        return self.quieting(self.features(x))
+        quieted = self._quieted(self.features(x))
+        return quieted if self.landmarks is None else torch.cat([quieted, self.landmarks(quieted)], 1)
+
+    def fit_landmarks(self, features: Tensor) -> None:
+        """After `quieting` is fitted."""
+        if self.landmarks is not None:
+            self.landmarks.fit(self._quieted(features))
 
     @torch.no_grad()
     def initialise(self, x: Tensor) -> None:
@@ -106,5 +128,6 @@ class JoinedEncoder(SmallEncoder):
         for part in self._fixed_parts().values():
             part.initialise(_series(x))
         training = self.training
-        self.quieting.fit_scale(torch.cat([self.eval().features(some) for some in x.split(32)]))
+        self.quieting.fit_scale(features := torch.cat([self.eval().features(some) for some in x.split(32)]))
+        self.fit_landmarks(features)
         self.train(training)

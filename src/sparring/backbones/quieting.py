@@ -1,4 +1,4 @@
-"""The last step of an embedding: one scale for all its values, and less weight on what views change."""
+"""One scale for all the values of an embedding, and less weight on what views change."""
 
 import torch
 from torch import Tensor, nn

@@ -109,7 +109,7 @@ class Images(Modality):
         del small["readouts"]
         maps = list(range(1, len(small["layers"]) + 1))
         pooled = [["maps", maps, "mean"], ["position", [-2], "grid"], ["colour", [0], "log"]]
-        return {**small, "hidden": 1536, "pooled": pooled, "fixed": [], "nuisances": NUISANCES}
+        return {**small, "hidden": 1536, "pooled": pooled, "fixed": [], "nuisances": NUISANCES, "landmarks": 768}
 
     def crop(self, flip: float = 0.0) -> Stage:
         share = self._crop_share

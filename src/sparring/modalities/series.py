@@ -91,6 +91,8 @@ class Series(Signal):
                 ["amplitude", {"channels": channels, "waves": 128}],
             ],
             "nuisances": 24,
+            "landmarks": 768,
+            "unit_length": True,
         }
 
     def _crop(self) -> Stage:
@@ -113,9 +115,6 @@ class Series(Signal):
             stage("jitter", strength=0.5, most=1.0),
             stage("gap", strength=0.0, most=0.4),
         ]
-
-    def levels(self, **size: Any) -> Stage:
-        return super().levels(**size, knots=1 if self.spec.paper else 4)
 
     def expert_views(self) -> list[Stage]:
         return [STANDARDISE, self._crop(), *self.named_views("scaling", "time-mask", "jitter")]

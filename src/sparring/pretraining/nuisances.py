@@ -29,6 +29,7 @@ def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop | None, perturbat
     if perturbation is not None:
         differences.append(_PERTURBATION_WEIGHT * _unit(from_view(perturbation)))
     encoder.quieting.fit_nuisances(torch.cat(differences))
+    encoder.fit_landmarks(features)
 
 
 def _unit(differences: Tensor) -> Tensor:

@@ -29,11 +29,11 @@ def is_tuned(views: nn.Module) -> bool:
     return any(isinstance(view, Tunable) and view.most for view in views.modules())
 
 
-def nearest_others(rows: Tensor, pool: Tensor, count: int = _NEIGHBOURS) -> tuple[Tensor, Tensor]:
+def nearest_others(rows: Tensor, pool: Tensor) -> tuple[Tensor, Tensor]:
     """Distances and indices of the nearest in `pool`. Each row stands for the one at its own place there."""
     distances = torch.cdist(rows, pool)
     distances.diagonal().fill_(torch.inf)
-    found = distances.topk(min(count, len(pool) - 1), largest=False)
+    found = distances.topk(min(_NEIGHBOURS, len(pool) - 1), largest=False)
     return found.values, found.indices
 
 

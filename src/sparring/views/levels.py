@@ -1,8 +1,7 @@
-"""A viewmaker that moves only each channel's level, by a constant or along a slow curve."""
+"""A viewmaker that moves only each channel's level."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from sparring.views.budget import Budgeted, Norm, project
 
@@ -12,31 +11,24 @@ _NOISE_VALUES, _WIDTH = 8, 64
 class LevelViewmaker(Budgeted):
     """Adds a learned, random constant to each channel: a sensor's bias, a room's tone, a colour cast.
 
-    It reads only each channel's mean and spread, so it costs almost nothing and takes any size. With
-    several `knots`, a series is read in that many stretches, and the level that is added runs through as many points.
+    It reads only each channel's mean and spread, so it costs almost nothing and takes any size.
     """
 
-    def __init__(self, channels: int, budget: float = 0.1, norm: Norm = "l1", knots: int = 1) -> None:
+    def __init__(self, channels: int, budget: float = 0.1, norm: Norm = "l1") -> None:
         super().__init__(budget)
-        self.norm, self.knots = norm, knots
+        self.norm = norm
         self.network = nn.Sequential(
-            nn.Linear(2 * channels * knots + _NOISE_VALUES, _WIDTH),
+            nn.Linear(2 * channels + _NOISE_VALUES, _WIDTH),
             nn.LayerNorm(_WIDTH),
             nn.ReLU(),
-            nn.Linear(_WIDTH, channels * knots),
+            nn.Linear(_WIDTH, channels),
             nn.Tanh(),
         )
 
     def perturbation(self, x: Tensor) -> Tensor:
-        flat = x.flatten(2)
-        stretches = flat.tensor_split(self.knots, 2) if flat.shape[2] >= self.knots else [flat] * self.knots
-        levels = [each.mean(2, keepdim=True) for each in stretches]
-        spreads = [
-            ((each - level).square().mean(2) + 1e-8).sqrt() for each, level in zip(stretches, levels, strict=True)
-        ]
+        axes = list(range(2, x.ndim))
+        level = x.mean(axes, keepdim=True)
+        spread = ((x - level).square().mean(axes) + 1e-8).sqrt()
         noise = torch.randn(len(x), _NOISE_VALUES, device=x.device)
-        shift = self.network(torch.cat([torch.cat(levels, 1)[..., 0], *spreads, noise], 1))
-        shift = project(shift, self.budget, self.norm).view(len(x), -1, self.knots)
-        if self.knots > 1:
-            shift = F.interpolate(shift, flat.shape[2], mode="linear", align_corners=True)
-        return shift.expand_as(flat).view(x.shape)
+        shift = self.network(torch.cat([level.flatten(1), spread, noise], 1))
+        return project(shift, self.budget, self.norm).view_as(level).expand_as(x)
