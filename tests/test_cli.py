@@ -47,7 +47,8 @@ def test_each_command_answers_in_text_and_in_json(command):
 def test_demo_beats_its_controls(command):
     figures = json.loads(command("demo --steps 100 --out demo --json"))
     assert figures["accuracy"] > max(control["accuracy"] for control in figures["controls"].values())
-    assert Path("demo/predictions.csv").is_file()
+    assert figures["distilled"]["student"]["parameters"] < figures["distilled"]["teacher"]["parameters"] / 5
+    assert all(Path("demo", name).is_file() for name in ("labels.csv", "small.onnx", "predictions.csv"))
 
 
 def test_flags_win_over_a_config_file(command):

@@ -84,7 +84,7 @@ def test_a_budget_past_the_cliff_is_reported_and_auto_avoids_it(waves, caplog, t
     drowned = sparring.pretrain(waves, steps=40, views="noise", budget=100)
     assert "--budget auto" in drowned.info["problem"]
     assert "collapsed" in caplog.text
-    assert sparring.pretrain(waves, tmp_path / "run", steps=40, views="noise", budget="auto").info["problem"] is None
+    assert sparring.pretrain(waves, tmp_path / "run", steps=120, views="noise", budget="auto").info["problem"] is None
     assert len({json.loads(line)["budget"] for line in (tmp_path / "run" / "metrics.jsonl").open()}) > 1
 
 

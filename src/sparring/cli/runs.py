@@ -9,6 +9,7 @@ from sparring.cli import wording
 from sparring.cli.base import FLAGS, Outcome, app
 from sparring.cli.supervised import probe_text
 from sparring.cli.wording import Figures
+from sparring.distillation.tables import beside_teacher
 from sparring.options import EmbedOptions
 from sparring.pretraining.options import PretrainOptions
 
@@ -19,10 +20,26 @@ def demo(*, out: Path | None = None, steps: int = 300, overwrite: bool = False) 
 
     Args:
         out: A folder to keep the results in.
-        steps: Pretraining steps.
+        steps: Of pretraining, and of distilling.
         overwrite: Replace earlier results there.
     """
-    return sparring.demo(out, steps=steps, overwrite=overwrite), probe_text
+    return sparring.demo(out, steps=steps, overwrite=overwrite), _demo_text
+
+
+def _demo_text(figures: wording.Figures) -> str:
+    kept = f"Everything is in {figures['out']}. Open run/report.html there to see what the viewmaker does."
+    return "\n\n".join(
+        [
+            "Pretrained on handwritten digits with no labels, then labelled the few that `suggest` chose.",
+            probe_text(figures | {"out": None}),
+            "Then `distill` made a small student of that classifier.",
+            wording.table(beside_teacher(figures["distilled"])),
+            "The student was exported to ONNX, and run without PyTorch."
+            if figures["exported"]
+            else 'To export the student too, run: pip install "sparring[onnx]"',
+            kept if figures["out"] else "With --out FOLDER, the files and a report are kept.",
+        ]
+    )
 
 
 @app.command(sort_key=2)

@@ -11,6 +11,7 @@ from sparring.data.draws import spread_rows
 from sparring.devices import seeded
 from sparring.modalities import modality_of
 from sparring.model import Model
+from sparring.pretraining.tuning import is_tuned
 from sparring.reporting.page import Cell, Section
 from sparring.views.budget import Budgeted
 from sparring.views.tunable import Crops, Tunable
@@ -56,10 +57,9 @@ def views_section(model: Model, samples: Samples | None) -> Section | None:
     found = list(findings(model)) if model.info.get("steps") else []
     if not found:
         return None
-    text = (
-        "The encoder learns to ignore what its views change. "
-        "Each view was made as strong as it could be while its results still looked like your other samples."
-    )
+    text = "The encoder learns to ignore what its views change."
+    if is_tuned(model.views):
+        text += " Each view was made as strong as it could be while its results still looked like your other samples."
     table = [["View", "What was found", "So the view"], *([each.title, each.meaning, each.effect] for each in found)]
     groups = [] if samples is None else _pictures(model, samples, found)
     return Section("What was learned about the views", text, table=table, groups=groups)
