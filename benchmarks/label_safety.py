@@ -51,7 +51,7 @@ def _source(data: Path, name: str, labels: tuple[str, ...]) -> np.ndarray:
     return samples.batch(rows[: TRAIN + HELD_OUT])
 
 
-def main(data: Path, *, tasks: tuple[str, ...] = tuple(TASKS)) -> None:
+def main(data: Path, *, tasks: tuple[str, ...] = tuple(TASKS), steps: int | None = None) -> None:
     """Print `all / few` for the untrained and the default encoder. Only training parts of DATA are used."""
     print("| The class is | untrained | default |\n|---|---|---|")
     for task in tasks:
@@ -60,8 +60,8 @@ def main(data: Path, *, tasks: tuple[str, ...] = tuple(TASKS)) -> None:
         y = np.random.default_rng(0).integers(classes, size=len(originals))
         x = np.stack([change(sample, label) for sample, label in zip(originals, y, strict=True)]).astype(np.float32)
         cells = []
-        for steps in (0, None):
-            embeddings = sparring.embed(sparring.pretrain(x[:TRAIN], steps=steps), x)
+        for length in (0, steps):
+            embeddings = sparring.embed(sparring.pretrain(x[:TRAIN], steps=length), x)
             figures = score(embeddings.__getitem__, y[:TRAIN], embeddings[TRAIN:], y[TRAIN:], full=True)
             cells.append(f"{figures['all']:.1f} / {figures['few']:.1f}")
         print(f"| {task} | {' | '.join(cells)} |", flush=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from sparring.backbones.catalogue import build_encoder
-from sparring.backbones.fixed import Kernels, Spectrum
+from sparring.backbones.fixed import Kernels, Shapelets, Spectrum
 from sparring.backbones.landmarks import Landmarks
 from sparring.backbones.quieting import Quieting
 from sparring.data.spec import unmeasured
@@ -36,7 +36,10 @@ def test_a_series_encoder_takes_any_other_length(channels, length, other):
     assert embedding.isfinite().all()
 
 
-@pytest.mark.parametrize(("kind", "shape"), [("series", (24, 2000)), ("series", (1, 30)), ("audio", (1, 32, 128))])
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [*(("series", each) for each in [(24, 2000), (3, 2000), (1, 30)]), ("audio", (1, 32, 128))],
+)
 def test_a_model_of_signals_stays_small(kind, shape):
     encoder = joined(kind, shape)
     assert encoder.embedding_width <= 4096
@@ -93,3 +96,14 @@ def test_landmarks_are_standardised_and_tell_clusters_apart_better_than_their_in
         return torch.stack([rows[clusters[150:] == each].mean(0) for each in range(3)]).var(0).sum() / rows.var(0).sum()
 
     assert share_between_clusters(landmarks(x[150:])) > 2 * share_between_clusters(x[150:])
+
+
+def test_a_shapelet_gives_the_distance_to_the_nearest_patch_whatever_its_level_and_size():
+    x, shapelets = 10 * torch.randn(3, 2, 20), Shapelets(2, 20, 5)
+    shapelets.initialise(x[:1])
+    patches = torch.nn.functional.pad(x, (5, 5), "replicate").unfold(2, 11, 1)
+    patches = torch.nn.functional.normalize((patches - patches.mean(3, True)).transpose(1, 2).flatten(2), dim=2)
+    plain = torch.cdist(patches, shapelets.scales[0].shapes[None]).amin(1)
+    torch.testing.assert_close(shapelets(x), (plain**2 + 1e-3).sqrt(), atol=1e-3, rtol=0)
+    torch.testing.assert_close(shapelets(3 * x + 7), shapelets(x), atol=1e-3, rtol=0)
+    assert plain[0].max() < 1e-2 < plain[1:].min()

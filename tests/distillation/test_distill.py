@@ -158,6 +158,8 @@ class Careless(nn.Module):
 @pytest.mark.parametrize("form", ["plain", "scripted", "weight norm"])
 def test_teachers_as_people_write_them(stripes, monkeypatch, form):
     network, seen, guess = Careless(), [], transfer.Transfer.guess
+    if form == "scripted" and not hasattr(torch.jit, "script"):
+        pytest.skip("This PyTorch has no TorchScript.")
     if form == "weight norm":
         nn.utils.weight_norm(network.last)
     network = torch.jit.script(network) if form == "scripted" else network

@@ -11,6 +11,7 @@ _THRESHOLDS, _RESPONSES_SORTED = 3, 1024
 # A response counts as over its threshold gradually, within this share of its spread, so that rounding changes little.
 _SOFTNESS, _FINEST = 0.25, 1e-4
 _SHORTEST_STRIDED = 64
+_SHAPELET_TAPS, _SHAPELET_SCALES = 11, 4
 _LONGEST_FRAME, _SPECTRUM_VALUES = 128, 384
 _MOST_CHANNELS = 24
 _FAINTEST_POWER = 1e-5
@@ -105,6 +106,54 @@ class Kernels(Fixed):
         shares = torch.cat([scale(level) for scale, level in zip(self.scales, self._pyramid(x), strict=True)], 2)
         # Log odds, so that rare events count.
         return ((shares + 0.01) / (1.01 - shares)).log().flatten(1)
+
+
+class _ShapeletScale(nn.Module):
+    shapes: Tensor
+
+    def __init__(self, channels: int, count: int, pooling: int) -> None:
+        super().__init__()
+        self.pooling, self.dilation = pooling, min(pooling, 2)
+        self.register_buffer("shapes", torch.zeros(count, channels * _SHAPELET_TAPS))
+
+    def _patches(self, x: Tensor) -> Tensor:
+        """(n, places, values), each without its level and at unit length."""
+        if 1 < self.pooling <= x.shape[2]:
+            x = F.avg_pool1d(x, self.pooling, self.pooling // 2)
+        taps = self.dilation * (torch.arange(_SHAPELET_TAPS, device=x.device) - _SHAPELET_TAPS // 2)
+        length = int(x.shape[2])
+        patches = x[..., (torch.arange(length, device=x.device)[:, None] + taps).clamp(0, length - 1)]
+        patches = (patches - patches.mean(3, keepdim=True)).transpose(1, 2).flatten(2)
+        return patches / (patches.square().sum(2, keepdim=True) + 1e-3).sqrt()
+
+    def initialise(self, x: Tensor) -> None:
+        patches = self._patches(x).flatten(0, 1)
+        draws = torch.Generator().manual_seed(0)  # the samples are a random draw already
+        self.shapes.copy_(patches[torch.randint(len(patches), (len(self.shapes),), generator=draws)])
+
+    def forward(self, x: Tensor) -> Tensor:
+        patches = self._patches(x)
+        gaps = (patches.square().sum(2, keepdim=True) - patches @ (2 * self.shapes.T)).amin(1)
+        return ((gaps + self.shapes.square().sum(1)).relu() + 1e-3).sqrt()
+
+
+class Shapelets(Fixed):
+    """How near a series comes, anywhere, to each of some short shapes from the data, at the widest few scales."""
+
+    def __init__(self, channels: int, length: int, width: int) -> None:
+        super().__init__()
+        count = int(math.log2(max(length / (1.3 * _SHAPELET_TAPS), 1))) + 1
+        poolings = [2**scale for scale in range(count)][-_SHAPELET_SCALES:]
+        self.scales = nn.ModuleList(_ShapeletScale(channels, width // len(poolings), each) for each in poolings)
+        self.width = width // len(poolings) * len(poolings)
+
+    def initialise(self, x: Tensor) -> None:
+        for scale in self.scales:
+            assert isinstance(scale, _ShapeletScale)
+            scale.initialise(x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([scale(x) for scale in self.scales], 1)
 
 
 class _Welch(nn.Module):

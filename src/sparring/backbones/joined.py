@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sparring.backbones.fixed import Amplitude, BandLevels, Fixed, Kernels, Spectrum
+from sparring.backbones.fixed import Amplitude, BandLevels, Fixed, Kernels, Shapelets, Spectrum
 from sparring.backbones.landmarks import Landmarks
 from sparring.backbones.layout import as_planes, cell_means
 from sparring.backbones.quieting import Quieting
@@ -16,6 +16,7 @@ from sparring.backbones.stems import SpectrogramStem, tamed
 
 _FIXED: dict[str, Callable[..., Fixed]] = {
     "kernels": Kernels,
+    "shapelets": Shapelets,
     "spectrum": Spectrum,
     "amplitude": Amplitude,
     "bands": BandLevels,

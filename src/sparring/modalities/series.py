@@ -75,9 +75,9 @@ class Series(Signal):
         # Long series are first shortened, so that the last layer sees as much of them and a step costs no more.
         layers = [[32, 9, 2, 2]] * (extra >= 2) + [[32, 5, 4]] * (extra // 2 - 1) + [[32, 5, 2]] * (extra % 2)
         layers += [[32, 5, 2], [64, 5, 1, 2], [128, 3, 1]]
-        # Each kernel costs in proportion to the channels, and one window's prediction has to stay quick.
-        kernels = 1024 if channels <= 3 else 720
         size = {"channels": channels, "length": length}
+        # Kernels and shapelets cost in proportion to the channels, and one window's prediction has to stay quick.
+        few = channels <= 3
         return {
             "channels": channels,
             "stem": {"least_spread": 0.01},
@@ -86,12 +86,13 @@ class Series(Signal):
             "pooled": [["maps", list(range(1, len(layers) + 1)), "mean"], ["position", [-2], "stretches"]],
             "stretches": 4,
             "fixed": [
-                ["kernels", {**size, "width": kernels}],
+                ["kernels", {**size, "width": 1368 if few else 900}],
+                *[["shapelets", {**size, "width": 384}]] * few,
                 ["spectrum", size],
                 ["amplitude", {"channels": channels, "waves": 128}],
             ],
-            "nuisances": 24,
-            "landmarks": 768,
+            "nuisances": 48,
+            "landmarks": 704,
             "unit_length": True,
         }
 

@@ -79,7 +79,7 @@ def per_name(names: list[Any], truth: np.ndarray, said: np.ndarray) -> dict[str,
     """`truth` and `said` are indices of `names`, or have a column for each."""
     from sklearn.metrics import precision_recall_fscore_support
 
-    found = precision_recall_fscore_support(truth, said, labels=range(len(names)), zero_division=np.nan)
+    found = precision_recall_fscore_support(truth, said, labels=range(len(names)), average=None, zero_division=np.nan)
     return {
         str(name): {"samples": int(count), "recall": percent(recall), "precision": percent(precision)}
         for name, precision, recall, _, count in zip(names, *found, strict=True)
