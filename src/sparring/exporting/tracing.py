@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import onnx
@@ -58,8 +57,7 @@ def traced(function: Function, examples: Sequence[Tensor], signature: Signature)
         return float(np.max([gap(*pair) for pair in pairs]))
 
     with quietly():
-        # When it fails, the older exporter prints its whole graph.
-        with suppress(Exception), mock.patch.object(torch._C, "_jit_onnx_log"):
+        with suppress(Exception), _without_graph_dumps():
             if difference_of(proto := _by_script(function, examples[0], signature)) <= TOLERANCE:
                 return _finished(proto, expected[0])
         proto = _by_dynamo(function, examples[0], signature)
@@ -133,6 +131,17 @@ def quietly(*more: str) -> Iterator[None]:
     finally:
         for each, level in zip(loggers, levels, strict=True):
             each.setLevel(level)
+
+
+@contextmanager
+def _without_graph_dumps() -> Iterator[None]:
+    """When it fails, the older exporter prints its whole graph."""
+    enabled = torch._C._jit_is_onnx_log_enabled()
+    torch._C._jit_set_onnx_log_enabled(False)
+    try:
+        yield
+    finally:
+        torch._C._jit_set_onnx_log_enabled(enabled)
 
 
 def _finished(proto: onnx.ModelProto, outputs: list[np.ndarray]) -> onnx.ModelProto:
