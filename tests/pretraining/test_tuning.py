@@ -83,3 +83,10 @@ def test_the_paper_preset_is_gentler_with_trained_weights(fitted, smooth):
 def test_a_huge_viewmaker_is_refused(smooth):
     with pytest.raises(SparringError, match="--viewmaker-width must be from 1 to 256"):
         sparring.pretrain(smooth, viewmaker_width=10**6)
+
+
+def test_views_leave_a_sample_recognisable_where_anything_looks_like_the_data(rng):
+    x = np.sin(np.arange(40) * rng.uniform(0.1, 1.5, (48, 3, 1)) + rng.uniform(0, 6, (48, 3, 1))).astype(np.float32)
+    model = sparring.pretrain(x, steps=1)
+    assert all(view.strength < 0.9 * view.most for view in model.views if isinstance(view, Tunable))
+    assert model.views[1].known_shares[0] * 40 >= 16

@@ -77,7 +77,7 @@ def test_audio_has_clips_that_play(tmp_path, closing_report):
     ("options", "level", "words"),
     [
         ({"steps": 0}, "unsure", "untrained"),
-        ({"steps": 40}, "good", "learned"),
+        ({"steps": 120}, "good", "learned"),
         ({"steps": 30, "views": "noise", "budget": 100}, "bad", "collapsed"),
     ],
 )

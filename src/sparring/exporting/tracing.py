@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -57,7 +58,8 @@ def traced(function: Function, examples: Sequence[Tensor], signature: Signature)
         return float(np.max([gap(*pair) for pair in pairs]))
 
     with quietly():
-        with suppress(Exception), _without_graph_dumps():
+        # The older exporter turns on a log that prints its whole graph when it fails.
+        with suppress(Exception), mock.patch.object(torch._C, "_jit_set_onnx_log_enabled"):
             if difference_of(proto := _by_script(function, examples[0], signature)) <= TOLERANCE:
                 return _finished(proto, expected[0])
         proto = _by_dynamo(function, examples[0], signature)
@@ -131,17 +133,6 @@ def quietly(*more: str) -> Iterator[None]:
     finally:
         for each, level in zip(loggers, levels, strict=True):
             each.setLevel(level)
-
-
-@contextmanager
-def _without_graph_dumps() -> Iterator[None]:
-    """When it fails, the older exporter prints its whole graph."""
-    enabled = torch._C._jit_is_onnx_log_enabled()
-    torch._C._jit_set_onnx_log_enabled(False)
-    try:
-        yield
-    finally:
-        torch._C._jit_set_onnx_log_enabled(enabled)
 
 
 def _finished(proto: onnx.ModelProto, outputs: list[np.ndarray]) -> onnx.ModelProto:

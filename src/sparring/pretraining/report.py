@@ -17,8 +17,8 @@ from sparring.supervised.probe import probe_figures
 from sparring.supervised.report import against_controls, probe_score, probe_section
 
 _MOST_PROBED = 600
-# Over this a view is too often mistaken for another sample's; chance is 0.5.
-_HIGH_CONFUSION = 0.2
+# Over this a view is too often mistaken for another sample's; chance is 0.5. Good runs on series reach 0.27.
+_HIGH_CONFUSION = 0.3
 
 
 def page(request: ReportRequest) -> Page:
