@@ -26,14 +26,12 @@ class Chooser:
     def __init__(self, space: Space, table: pd.DataFrame) -> None:
         self.space, self.timeline, self.groups = space, Timeline(table), pd.factorize(table["group"])[0]
 
-    def choose(
-        self, count: int, taken: np.ndarray, classes: np.ndarray, barred: np.ndarray | None = None, seed: int = 0
-    ) -> np.ndarray:
+    def choose(self, count: int, taken: np.ndarray, classes: np.ndarray, seed: int = 0) -> np.ndarray:
         """Up to `count` rows, the best first, that overlap neither each other nor the rows that are `taken`.
 
-        `classes` has each sample's class index, or `UNLABELLED`. `barred` marks samples that may not be picked.
+        `classes` has each sample's class index, or `UNLABELLED`.
         """
-        free = ~self.timeline.touched_by(taken) & (True if barred is None else ~barred)
+        free = ~self.timeline.touched_by(taken)
         picks: list[int] = []
         while len(picks) < count and free.any():
             draw = np.random.default_rng([seed, len(taken), len(picks)])
