@@ -29,9 +29,12 @@ def front_end(waves: Any, spec: InputSpec, xp: Any = np, constants: Any = None) 
 def _decibels(waves: Any, spec: InputSpec, xp: Any, taper: Any, filters: Any) -> Any:
     """(batch, 1, mels, frames), with a frame for each hop."""
     assert spec.fft and spec.hop and spec.rate, "the spec of a spectrogram"
-    half = spec.fft // 2
-    before, after = waves[:, 1 : half + 1], waves[:, -half - 1 : -1]
-    before, after = (xp.flip(edge, (1,)) if spec.paper else xp.zeros_like(edge) for edge in (before, after))
+    # By index: PyTorch 2.11 cannot export slices whose size may depend on the length.
+    offsets = xp.arange(spec.fft // 2)
+    if spec.paper:
+        before, after = waves[:, spec.fft // 2 - offsets], waves[:, -2 - offsets]
+    else:
+        before = after = xp.zeros_like(waves[:, 0 * offsets])
     bins = xp.fft.rfft(_frames(xp.concat([before, waves, after], axis=1), spec.fft, spec.hop) * taper, norm="ortho")
     parts = bins.view(np.float32) if xp is np else xp.view_as_real(bins).flatten(-2)
     parts = np.square(parts, out=parts) if xp is np else parts.square()
