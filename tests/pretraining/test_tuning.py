@@ -7,6 +7,7 @@ import torch
 import sparring
 from sparring import SparringError
 from sparring.data import load
+from sparring.pretraining.nuisances import _from_neighbours
 from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.recipe import plan_pretraining
 from sparring.pretraining.views_report import views_section
@@ -90,3 +91,11 @@ def test_views_leave_a_sample_recognisable_where_anything_looks_like_the_data(rn
     model = sparring.pretrain(x, steps=1)
     assert all(view.strength < 0.9 * view.most for view in model.views if isinstance(view, Tunable))
     assert model.views[1].known_shares[0] * 40 >= 16
+
+
+def test_differences_from_neighbours_spare_what_goes_with_size():
+    torch.manual_seed(0)
+    sizes, direction = torch.randn(100), torch.nn.functional.normalize(torch.randn(300), dim=0)
+    plain = torch.randn(100, 300) + 5 * torch.outer(sizes, direction)
+    spared, whole = ((_from_neighbours(plain, each) @ direction).std() for each in (sizes, None))
+    assert spared < whole / 2

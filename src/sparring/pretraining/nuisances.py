@@ -25,7 +25,8 @@ def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop | None, perturbat
     def from_view(view: nn.Module) -> Tensor:
         return encoder.quieting.standardised(in_parts(encoder.features, view(x[rows]))) - plain[rows]
 
-    differences = [_unit(_from_neighbours(plain) if crop is None else from_view(crop))]
+    sizes = (x.flatten(2).var(2, correction=0).mean(1) + 1e-4).log() if "amplitude" in encoder.parts else None
+    differences = [_unit(_from_neighbours(plain, sizes) if crop is None else from_view(crop))]
     if perturbation is not None:
         differences.append(_PERTURBATION_WEIGHT * _unit(from_view(perturbation)))
     encoder.quieting.fit_nuisances(torch.cat(differences))
@@ -36,8 +37,14 @@ def _unit(differences: Tensor) -> Tensor:
     return differences / differences.norm().clamp(min=1e-6)
 
 
-def _from_neighbours(plain: Tensor) -> Tensor:
+def _from_neighbours(plain: Tensor, sizes: Tensor | None) -> Tensor:
+    """What goes with the samples' `sizes` is left out: neighbours differ in it, but it may be the label."""
     # Neighbours are found with the strongest directions half evened out, or those alone would choose them.
     directions, factors = (each.to(plain) for each in strongest_directions(plain, _EVENED_DIRECTIONS))
     evened = F.normalize(plain - (plain @ directions.T * (1 - factors.sqrt())) @ directions)
-    return plain - plain[nearest_others(evened, evened)[1]].mean(1)
+    nearest = nearest_others(evened, evened)[1]
+    differences = plain - plain[nearest].mean(1)
+    if sizes is None:
+        return differences
+    growth = F.normalize(sizes - sizes[nearest].mean(1), dim=0, eps=1e-2)
+    return differences - torch.outer(growth, growth @ differences)
