@@ -33,7 +33,7 @@ def lewis(work: Path, *, steps: int = 12_000, seeds: int = 3) -> None:
 
 
 @app.command
-def translation(data: Path, work: Path, *chosen: str, pretraining_steps: int = 1200, steps: int = 400) -> None:
+def translation(data: Path, work: Path, *chosen: str, pretraining_steps: int = 400, steps: int = 900) -> None:
     """Print the BLEU of German (the task) and of English (the language), from French, after each arm."""
     files = [data / "text" / "multi30k" / f"train.{language}" for language in ("fr", "en", "de")]
     work /= f"translation after {pretraining_steps} steps"

@@ -4,6 +4,7 @@ from torch import nn
 
 import sparring
 from sparring import SparringError, text
+from sparring.text.games.translation import parts_of
 from sparring.text.sequences import Translator
 
 
@@ -84,3 +85,9 @@ def test_the_translation_game(reviews, tmp_path, stops_and_resumes):
     files[0].write_text("\n".join(reviews["x"][:150]))
     with pytest.raises(SparringError, match="same number of lines"):
         text.translation(*files)
+
+
+@pytest.mark.parametrize(("count", "most", "sizes"), [(29_000, 3000, [500, 3000, 25_500]), (101, 3000, [10, 46, 45])])
+def test_play_gets_the_lines_that_pretraining_leaves(count, most, sizes):
+    parts = parts_of(count, most)
+    assert list(map(len, parts)) == sizes and len(set().union(*parts)) == count

@@ -76,14 +76,17 @@ class TranslationOptions(GameOptions):
 
     init: Path | None = None
     """Start from this run's agents, and skip the pretraining."""
-    pretraining: float = 0.6
+    pretraining: float = 0.25
     """The share of the run that teaches the agents their languages; 1 stops there."""
+    taught: int = 3000
+    """The most lines to pretrain on; never over half. The fewer, the more is left for play to teach."""
     width: int = 128
     """Of the agents; the paper has 256."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(0, "pretraining", most=1)
+        self._require(1, "taught")
         if self.init is not None:
-            self.refuse("pretraining", "width", unless="new agents, not to --init")
+            self.refuse("pretraining", "taught", "width", unless="new agents, not to --init")
         self._require(2, "width", most=4096)

@@ -48,10 +48,13 @@ class Generations:
     pretraining_steps: int = 0
     clip: float | None = None
     log_every: int = 100
+    receiver: Optimisation | None = None
+    """How the agents' `receiver` learns after pretraining, if not as the rest do. All then follow its schedule."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Generations":
-        return cls(**{**stored, "pretraining": stored["pretraining"] and Optimisation(**stored["pretraining"])})
+        nested = {name: Optimisation(**stored[name]) for name in ("pretraining", "receiver") if stored.get(name)}
+        return cls(**stored | nested)
 
 
 class IteratedLearning(Method):
@@ -71,36 +74,47 @@ class IteratedLearning(Method):
         self.agents, self.game, self.plan, self.log_every = agents, game, plan, plan.log_every
         self.teacher = copy.deepcopy(agents) if self.iterated else None
         self.register_buffer("played", torch.tensor(0))
-        self._pretraining: tuple[str, ...] = ()
+        self._names: dict[str, tuple[str, ...]] = {}
 
     def optimisers(self) -> dict[str, Optimizer]:
-        def adam(network: nn.Module, rate: float) -> Optimizer:
-            return torch.optim.Adam([p for p in network.parameters() if p.requires_grad], rate, fused=True)
-
         plan = self.plan
-        found = plan.pretraining.build(self.agents.parameters()) if plan.pretraining else {}
-        self._pretraining = tuple(found)
-        found["player"] = adam(self.agents if self.teacher is None else self.teacher, plan.learning_rate)
+        roles = {"pretraining": plan.pretraining.build(self.agents.parameters()) if plan.pretraining else {}}
+        roles["player"] = self._learners(
+            "player", self.agents if self.teacher is None else self.teacher, plan.learning_rate
+        )
         if self.teacher is not None:
-            found["student"] = adam(self.agents, plan.imitation_rate or plan.learning_rate)
-        return found
+            roles["student"] = self._learners("student", self.agents, plan.imitation_rate or plan.learning_rate)
+        self._names = {role: tuple(found) for role, found in roles.items()}
+        return {name: each for found in roles.values() for name, each in found.items()}
+
+    def _learners(self, role: str, agents: nn.Module, rate: float) -> dict[str, Optimizer]:
+        found, apart = {}, set()
+        if self.plan.receiver:
+            apart = set(own := list(agents.get_submodule("receiver").parameters()))
+            found = {f"{role}'s receiver's {name}": each for name, each in self.plan.receiver.build(own).items()}
+        others = [p for p in agents.parameters() if p.requires_grad and p not in apart]
+        return {role: torch.optim.Adam(others, rate, fused=True), **found}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
-        share = self.plan.pretraining_share
-        if self.plan.pretraining and optimiser in self._pretraining and share:
-            return self.plan.pretraining.rate_factor(min(fraction / share, 1))
-        return 1.0
+        plan, share = self.plan, self.plan.pretraining_share
+        if optimiser in self._names["pretraining"]:
+            return plan.pretraining.rate_factor(min(fraction / share, 1)) if plan.pretraining and share else 1.0
+        return (
+            plan.receiver.rate_factor((fraction - share) / (1 - share))
+            if plan.receiver and share <= fraction < 1
+            else 1.0
+        )
 
     def _play(self, players: nn.Module) -> Update:
         loss = self.game.task_loss(players)
         if self.supervised and self.game.supervised_loss:
             loss = loss + self.plan.supervision * self.game.supervised_loss(players)
-        return Update(loss, ("player",), self.plan.clip)
+        return Update(loss, self._names["player"], self.plan.clip)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         plan, game = self.plan, self.game
         if game.pretraining_loss and (batch.step < plan.pretraining_steps or batch.fraction < plan.pretraining_share):
-            yield Update(game.pretraining_loss(self.agents, batch.step), self._pretraining)
+            yield Update(game.pretraining_loss(self.agents, batch.step), self._names["pretraining"])
             return
         if self.teacher is None:
             yield self._play(self.agents)
@@ -115,7 +129,7 @@ class IteratedLearning(Method):
             yield self._play(self.teacher)
         else:
             imitation = game.imitation_losses[(age - plan.teacher_steps) // plan.imitation_steps]
-            yield Update(imitation(self.agents, self.teacher), ("student",), plan.clip)
+            yield Update(imitation(self.agents, self.teacher), self._names["student"], plan.clip)
 
     def problem(self, fraction: float) -> str | None:
         if fraction >= 1 and 0 < self.played <= self.plan.teacher_steps:

@@ -40,9 +40,19 @@ _LEWIS = Generations(
     PRETRAINING_STEPS,
     log_every=600,
 )
-_TRANSLATION = Generations("sil", 150, 25, 5e-5, 1.0, 1e-4, Optimisation("muon", 0.02, 0.02), clip=1.0, log_every=400)
+_TRANSLATION = Generations(
+    "sil",
+    50,
+    50,
+    7e-4,
+    imitation_rate=3e-4,
+    pretraining=Optimisation("muon", 0.02, 0.02),
+    clip=1.0,
+    log_every=400,
+    receiver=Optimisation("muon", 0.015),
+)
 _LEWIS_STEPS, _LEWIS_BATCH = 90_050, 50
-_GENERATIONS, _TRANSLATION_STEPS, _TRANSLATION_BATCH = 10, 5000, 48
+_GENERATIONS, _TRANSLATION_STEPS, _TRANSLATION_BATCH = 10, 2000, 48
 _VOCABULARY, _MOST_TOKENS = 2000, 48
 _READING = tuple(asdict(Reading()))
 
@@ -94,15 +104,13 @@ def translation(
         sides = [read_corpus(each, chosen) for each in given]
         corpus, size = _aligned(sides), chosen.batch_size or _TRANSLATION_BATCH
         if chosen.init is None:
-            taught = parts_of(len(corpus[0]))[1]
+            taught = parts_of(len(corpus[0]), chosen.taught)[1]
             specs = [learned_spec([texts[row] for row in taught], _VOCABULARY, _MOST_TOKENS) for texts in corpus]
-            agents = Translators(specs, chosen.width + chosen.width % 2)
+            agents = Translators(specs, chosen.width + chosen.width % 2, chosen.taught)
         elif not isinstance(agents := load(chosen.init), Translators):
             raise SparringError("--init needs a run of `text translation`.")
         generations = replace(_chosen(_TRANSLATION, chosen), pretraining_share=0 if chosen.init else chosen.pretraining)
-        job = _job(
-            "translation", agents, translation_game(corpus, agents.specs, size, device), generations, chosen.seed
-        )
+        job = _job("translation", agents, translation_game(corpus, agents, size, device), generations, chosen.seed)
         job.default_steps, job.figures_seconds = _TRANSLATION_STEPS, 4.0
         sources = [remembered(data, chosen, side) for data, side in zip(given, sides, strict=True)]
         job.config |= {"batch_size": size, "data": sources}
@@ -117,7 +125,7 @@ def reopen(config: dict[str, Any], model: Saved, resumption: Resumption) -> Job[
         if not isinstance(moved, list | tuple) or len(moved) != 3:
             raise SparringError("This run has three texts. In Python: resume(run, [source, pivot, target]).")
         sides = [read_unchanged(*pair, UNTOKENISED) for pair in zip(config["data"], moved, strict=True)]
-        game = translation_game(_aligned(sides), model.specs, config["batch_size"], resumption.device)
+        game = translation_game(_aligned(sides), model, config["batch_size"], resumption.device)
     elif isinstance(model, LewisAgents):
         game = lewis_game(config["seed"], config["batch_size"], resumption.device)
     elif not isinstance(game := resumption.data, Game):

@@ -24,9 +24,11 @@ _NEAR_IN_LENGTH = 1000
 
 
 class Translators(Saved):
-    def __init__(self, specs: Sequence[InputSpec], width: int) -> None:
+    """`taught` is the most lines that they were pretrained on."""
+
+    def __init__(self, specs: Sequence[InputSpec], width: int, taught: int | None = None) -> None:
         super().__init__()
-        self.specs, self.width = specs, width
+        self.specs, self.width, self.taught = specs, width, taught
         source, pivot, target = (tokenizer_of(spec).get_vocab_size() for spec in specs)
         self.sender, self.receiver = Translator(source, pivot, width), Translator(pivot, target, width)
 
@@ -42,24 +44,25 @@ class Translators(Saved):
         return messages, results
 
     def description(self) -> dict[str, Any]:
-        return {"kind": "translators", "languages": [spec.to_json() for spec in self.specs], "width": self.width}
+        languages = [spec.to_json() for spec in self.specs]
+        return {"kind": "translators", "languages": languages, "width": self.width, "taught": self.taught}
 
     @classmethod
     def described(cls, stored: dict[str, Any], encoder: Any = None) -> "Translators":
-        return cls(list(map(InputSpec.from_json, stored["languages"])), stored["width"])
+        return cls(list(map(InputSpec.from_json, stored["languages"])), stored["width"], stored.get("taught"))
 
 
-def parts_of(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def parts_of(count: int, most_taught: int | None) -> list[np.ndarray]:
     """The rows that are held out, those for pretraining, and those for play, whose pivot is never read."""
     rows, held = np.random.default_rng(0).permutation(count), min(_MOST_HELD_OUT, count // 10)
-    return rows[:held], *np.array_split(rows[held:], 2)  # type: ignore[return-value]
+    return np.split(rows, [held, held + min((count - held + 1) // 2, most_taught or count)])
 
 
 def translation_game(
-    corpus: Sequence[Sequence[str]], specs: Sequence[InputSpec], batch_size: int, device: torch.device
+    corpus: Sequence[Sequence[str]], agents: Translators, batch_size: int, device: torch.device
 ) -> Game:
-    sides = [tokenised(texts, spec) for texts, spec in zip(corpus, specs, strict=True)]
-    held_out, *others = parts_of(len(corpus[SOURCE]))
+    sides = [tokenised(texts, spec) for texts, spec in zip(corpus, agents.specs, strict=True)]
+    held_out, *others = parts_of(len(corpus[SOURCE]), agents.taught)
     taught, played = (rows[np.argsort(sides[SOURCE].lengths[rows], kind="stable")] for rows in others)
 
     def draw(rows: np.ndarray, *languages: int) -> list[Tensor]:
