@@ -19,7 +19,7 @@ from sparring.cli.process import keep_freed_memory
 from sparring.data import load
 from sparring.data.text.tokens import text_spec
 from sparring.inference import outputs_of
-from sparring.text.scores import bleu
+from sparring.text.scores import RealText, bleu
 
 TRAINED, HELD_OUT, EDITED, EXAMPLES = 60_000, 2000, 150, 100
 
@@ -69,8 +69,9 @@ def _flips(model: Any, train: Path, held_out: list[str], positive: dict[str, boo
 
 @app.command
 def autoencoder(data: Path, work: Path, *, steps: int = 700, seeds: int = 3, flips: bool = True) -> None:
-    """Print neighbour recall and reconstruction BLEU, and for the first seed sentiment flips against BLEU."""
+    """Print neighbour recall, the BLEU of reconstructions and of samples, and one seed's sentiment flips."""
     train, held_out, positive = _yelp(data, work)
+    real = RealText(train.read_text("utf-8").splitlines()[:20_000])
     for seed in range(seeds):
         for arm, options in _arms(steps).items():
             run = work / f"autoencoder {arm} {options['steps']} steps {seed}"
@@ -81,7 +82,8 @@ def autoencoder(data: Path, work: Path, *, steps: int = 700, seeds: int = 3, fli
                 if flips and not seed and options["steps"]
                 else ""
             )
-            print(f"{run.name}: recall {recall:.1f}, BLEU {score:.1f} {edits}", flush=True)
+            new = real.scores(text.sample(model, 500))["BLEU-3"]
+            print(f"{run.name}: recall {recall:.1f}, BLEU {score:.1f}, samples' BLEU-3 {new:.1f} {edits}", flush=True)
 
 
 @app.command

@@ -10,6 +10,7 @@ from torch import nn
 import sparring
 from sparring import SparringError, text
 from sparring.text.denoising.method import with_deletions
+from sparring.text.models import CodeSpread
 from sparring.text.scores import RealText, held_out_rows
 from sparring.training.wasserstein import gradient_penalty
 
@@ -42,6 +43,15 @@ def test_the_autoencoder_rebuilds_interpolates_and_edits(reviews, tmp_path):
 )
 def test_resume(reviews, stops_and_resumes, verb, options):
     stops_and_resumes(lambda out: verb(reviews["x"], out, steps=5, batch_size=8, **options), 2, data=reviews["x"])
+
+
+def test_samples_are_drawn_with_the_mean_and_covariance_of_the_codes(rng):
+    codes, spread, draws = 3 + rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)), CodeSpread(), torch.randn(50_000, 3)
+    assert spread(draws) is draws
+    spread.fit(codes)
+    drawn = spread(draws).numpy()
+    assert drawn.mean(0) == pytest.approx(codes.mean(0), abs=0.05)
+    assert np.cov(drawn.T) == pytest.approx(np.cov(codes.T), abs=0.15)
 
 
 def test_the_gan_learns_to_spell(reviews, tmp_path):

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
+from sparring.data import Samples
+from sparring.inference import evaluating, outputs_of
 from sparring.text.models import Autoencoder
 from sparring.text.sequences import summed_surprise
 from sparring.text_marks import END, PAD
@@ -14,10 +16,11 @@ from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
 from sparring.views.draws import sometimes
 
-# The published 10 drowns the code in noise before a short run has learned to use it.
-_WEIGHT_OF_PRIOR = 2.0
+# The published 10 drowns the code in noise before a short run has learned to use it, and even 1 parts similar texts.
+_WEIGHT_OF_PRIOR = 0.1
 # If all were damaged, as published, the decoder would learn to add words to every text.
 _DAMAGED_SHARE = 0.5
+_TEXTS_FOR_SPREAD = 2000
 _DISCRIMINATOR = "discriminator"
 
 
@@ -30,9 +33,9 @@ def with_deletions(tokens: Tensor, chance: float) -> Tensor:
 class Denoising(Method):
     """Reconstructs clean texts from damaged ones, while a discriminator holds the codes to a standard normal."""
 
-    def __init__(self, model: Autoencoder, optimisation: Optimisation, noise: float) -> None:
+    def __init__(self, model: Autoencoder, optimisation: Optimisation, noise: float, texts: Samples) -> None:
         super().__init__()
-        self.model, self.optimisation, self.noise = model, optimisation, noise
+        self.model, self.optimisation, self.noise, self.texts = model, optimisation, noise, texts
         self.discriminator = nn.Sequential(nn.Linear(model.encoder.width, 512), nn.ReLU(), nn.Linear(512, 1))
         self._own: tuple[str, ...] = ()
         self._surprise = torch.tensor(0.0)
@@ -55,6 +58,11 @@ class Denoising(Method):
         surprise = summed_surprise(self.model.decoder(z, clean[:, :-1], encoder.tokens), clean[:, 1:])
         self._surprise = surprise.detach()
         yield Update(surprise + _WEIGHT_OF_PRIOR * F.softplus(-self.discriminator(z)).mean(), self._own)
+
+    def conclude(self) -> None:
+        device = self.model.encoder.code.weight.device
+        with evaluating(self.model, device):
+            self.model.codes.fit(outputs_of(self.model.embed, self.texts.at_most(_TEXTS_FOR_SPREAD), device))
 
     def metrics(self) -> dict[str, float]:
         return {"reconstruction loss": self._surprise.item()}

@@ -76,6 +76,6 @@ def _job(model: Autoencoder, samples: Samples, recipe: dict[str, Any], seed: int
         score = bleu(reconstruct(model, originals, device="cpu"), originals)
         return {"method": "autoencoder", "scores": {"held-out text": {"reconstruction BLEU": score}}}
 
-    method = partial(Denoising, model, Optimisation(**recipe["optimisation"]), recipe["noise"])
+    method = partial(Denoising, model, Optimisation(**recipe["optimisation"]), recipe["noise"], samples)
     steps = int(np.clip(_EPOCHS * batches.per_epoch, *_STEP_RANGE))
     return Job(model, method, batches, steps, final_figures=final_figures, figures_seconds=1.0)
