@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import sparring
 from sparring.devices import seeded
 from sparring.distillation import losses
-from sparring.distillation.data_free import belief
+from sparring.distillation.data_free import belief, inversion
 from sparring.distillation.data_free.belief import Belief
 from sparring.distillation.data_free.degan import DeGAN
 from sparring.distillation.data_free.generators import Generator
@@ -147,6 +147,20 @@ def test_the_pool_moves_to_its_classes_with_one_teacher_pass_a_step(waves):
         trainer.step()
     assert len(passes) == 80
     assert np.mean((method.teacher.network(method.pool[0]).argmax(1) == method.classes[0]).tolist()) > 0.85
+
+
+def test_the_pool_moves_to_where_the_teacher_remembers_its_classes(waves, monkeypatch):
+    def distance():
+        method = built(Inversion, waves)
+        trainer = Trainer(method, Steps(0, 1), Clock(1000), CPU)
+        for _ in range(100):
+            trainer.step()
+        teacher = method.teacher.network.network
+        return teacher.novelty.whole(teacher.encode(teacher.standardise(method.pool[0]))).mean()
+
+    drawn = distance()
+    monkeypatch.setattr(inversion, "_WEIGHT_OF_EMBEDDINGS", 0)
+    assert drawn < 0.8 * distance()
 
 
 def test_a_costly_teacher_gets_fewer_and_smaller_steps_unasked(stripes):

@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -12,8 +13,8 @@ from torch.nn import functional as F
 from sparring.runtime.decoding import decoder_for
 from sparring.tasks.anomaly import Anomaly
 from sparring.tasks.classes import Classes
-from sparring.tasks.novelty import threshold
 from sparring.tasks.tags import Tags
+from sparring.tasks.thresholds import share_to_aim_for, threshold
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,16 @@ def test_anomaly_merits_average_to_the_auroc(pairs):
 def test_a_threshold_is_passed_at_about_its_rate(rng, count, rate):
     passed = np.mean([np.exp(1 - threshold(1 + rng.exponential(size=count), rate)) for _ in range(400)])
     assert 0.6 * rate < passed < 1.6 * rate
+
+
+@pytest.mark.parametrize(("count", "spread", "uncorrected"), [(8, 1.0, 0.065), (20, 0.0, 0.05)])
+def test_new_groups_pass_a_threshold_at_its_rate_however_much_groups_differ(rng, count, spread, uncorrected):
+    groups, rates = np.arange(count).repeat(100), []
+    for _ in range(1500):
+        scores = spread * rng.normal(size=count)[groups] + rng.normal(size=len(groups))
+        limits = [threshold(scores, 0.05 * share) for share in (1, share_to_aim_for(scores, groups))]
+        rates.append(ndtr(-np.array(limits) / np.hypot(1, spread)))
+    assert np.mean(rates, 0) == pytest.approx([uncorrected, 0.05], abs=0.006)
 
 
 def test_a_long_clip_is_as_strange_as_its_strangest_moment():

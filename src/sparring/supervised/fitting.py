@@ -67,7 +67,7 @@ def learn_usual(model: Model, windows: Usual, layout: Layout, kinds: np.ndarray 
         leeway = None if windows.measures is None else model.parts.leeway(windows.measures)
         history = History(worth, *leeway) if worth and leeway and kinds is None else None
         trust = _TRUST_IN_PARTS_BESIDE_A_HEAD if model.task.predicts else 1.0
-        model.novelty = Novelty.of(usual, splits, trust, history)
+        model.novelty = Novelty.of(usual, splits, trust, layout.groups[owners], history)
 
 
 def fitted(

@@ -17,7 +17,7 @@ from sparring.supervised.features import Features, answers_from
 from sparring.supervised.fitting import MOST_CALIBRATED, learn_usual, with_head
 from sparring.supervised.scoring import mean_interval
 from sparring.supervised.splits import Layout, Split
-from sparring.tasks.novelty import threshold
+from sparring.tasks.thresholds import threshold
 from sparring.training.batches import Batches
 from sparring.training.method import Batch
 

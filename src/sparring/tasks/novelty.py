@@ -1,6 +1,5 @@
 """How strange a sample is: by its embedding, and by the plain measures of its parts."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -11,6 +10,7 @@ from torch import Tensor
 from sparring.runtime.decoding import FALSE_ALARM_RATES, USUAL_FALSE_ALARMS
 from sparring.tasks.fitted import Fitted
 from sparring.tasks.linear import LinearProblem, principal_axes
+from sparring.tasks.thresholds import share_to_aim_for, threshold
 
 # The directions that are kept, of the spread within kinds and of that between them.
 _AXES = 32
@@ -122,6 +122,13 @@ class EmbeddingDistance(Fitted):
         system = heard.T @ heard + _RIDGE * among + 1e-6 * torch.eye(len(voters))
         self.votes = torch.linalg.solve(system, heard.T @ members.double()).float().contiguous()
 
+    def gap_from_drawn(self, embeddings: Tensor, classes: Tensor, seed: int) -> Tensor:
+        """The squared distance of each embedding from a likely one of its class, drawn from a normal distribution."""
+        draws = torch.randn(len(classes), len(self.stretch), generator=torch.Generator().manual_seed(seed))
+        draws = draws.to(embeddings.device)
+        likely = (self.means[classes] + draws * (1 - self.stretch.square()).sqrt()) / self.stretch
+        return ((embeddings - self.centre) * self.inverse_scale - likely @ self.axes.T).square().sum(1) + 1
+
     def _placed(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """Whitened coordinates along the axes, and the squared length of the rest."""
         x = (embeddings - self.centre) * self.inverse_scale
@@ -192,9 +199,10 @@ class Novelty(Fitted):
         usual: Usual,
         splits: Sequence[tuple[np.ndarray, np.ndarray]],
         trust_in_parts: float,
+        groups: np.ndarray,
         history: History | None = None,
     ) -> Self:
-        """`splits` are the rows to learn from and to judge, by which the thresholds are set."""
+        """`splits` are the rows to learn from and to judge, by which the thresholds are set. `groups` are by row."""
         judged = [cls._unscaled(usual.only(fit), history).distances(usual.only(scored)) for fit, scored in splits]
         whole, parts = (np.concatenate(each) for each in zip(*judged, strict=True))
         items = np.concatenate([usual.items[scored] for _, scored in splits])
@@ -211,7 +219,9 @@ class Novelty(Fitted):
             scores = np.maximum(scores, (parts * part_weights).max(1))
         strangest = np.full(items.max() + 1, -np.inf)
         np.maximum.at(strangest, items, scores)
-        thresholds = np.array([threshold(strangest[np.unique(items)], rate) for rate in FALSE_ALARM_RATES])
+        distinct, firsts = np.unique(items, return_index=True)
+        share = share_to_aim_for(strangest[distinct], groups[np.concatenate([scored for _, scored in splits])[firsts]])
+        thresholds = np.array([threshold(strangest[distinct], share * rate) for rate in FALSE_ALARM_RATES])
         fitted, unit = cls._unscaled(usual, history), thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
         fitted.keep(weight=weight / unit, thresholds=thresholds / unit)
         if part_weights is not None:
@@ -251,14 +261,3 @@ def _normal_limit(samples: float, parts: int, measures: int) -> float:
     samples = max(samples, 8)
     ratio = fdtri(measures, samples - 1, 1 - USUAL_FALSE_ALARMS / parts)
     return float(1 + measures * ratio * (1 + 1 / samples))
-
-
-def threshold(scores: np.ndarray, rate: float) -> float:
-    """What a new score passes at this rate. Past the end of the known ones, their tail is taken to be exponential."""
-    ordered, count = np.sort(scores), len(scores)
-    if (count + 1) * rate >= 1:
-        found = ordered[math.ceil((count + 1) * (1 - rate) - 1e-9) - 1]
-    else:
-        tail = ordered[-max(count // 10, 4) :]
-        found = ordered[-1] - (tail[-max(len(tail) - 1, 1) :].mean() - tail[0]) * math.log((count + 1) * rate)
-    return 1.001 * float(found)  # so that rounding cannot flag a sample that ties with it

@@ -2,7 +2,8 @@
 
 Each step takes one batch of the pool through the teacher once. That pass both teaches the student and moves
 the batch: towards its classes, towards the statistics that the teacher's BatchNorm layers remember (as in
-DeepInversion; Yin and others, 2020), and, if it has none, towards where the student is wrong.
+DeepInversion; Yin and others, 2020), and, if it has none, towards where the student is wrong. A classifier of ours
+also remembers where each class's embeddings lie, so each input is drawn to a likely one.
 """
 
 import math
@@ -21,14 +22,23 @@ from sparring.distillation.method import DistillationMethod, StudentSettings
 from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.model import Model
+from sparring.tasks.classes import Classes
+from sparring.tasks.novelty import EmbeddingDistance
 from sparring.training.method import Batch, Update
 from sparring.views.geometry import Flip, Resize
 
 _BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
 _VISITS_IN_A_LIFE = 30
 _WEIGHT_OF_STATISTICS, _WEIGHT_OF_CLASSES, _WEIGHT_OF_MISTAKES = 10.0, 0.5, 1.0
+_WEIGHT_OF_EMBEDDINGS = 5.0
 # Past this divergence an input is no more useful for being still stranger.
 _LARGEST_MISTAKE = 3.0
+
+
+def _embeddings_of_classes(teacher: Model) -> EmbeddingDistance | None:
+    """If it has learned where they lie, for every class."""
+    known = teacher.knows_usual and isinstance(teacher.task, Classes)
+    return teacher.novelty.whole if known and len(teacher.novelty.whole.means) == len(teacher.classes) else None
 
 
 class Inversion(DistillationMethod):
@@ -38,7 +48,9 @@ class Inversion(DistillationMethod):
     def __init__(self, student: Model, teacher: Teacher, settings: StudentSettings) -> None:
         super().__init__(student, teacher, settings)
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
-        self._input_statistics = student.standardise if isinstance(teacher.network.network, Model) else None
+        ours = teacher.network.network if isinstance(teacher.network.network, Model) else None
+        self._input_statistics = None if ours is None else student.standardise
+        self._embeddings = None if ours is None else _embeddings_of_classes(ours)
         self.crop: nn.Module = student.modality.mild_crop()
         if is_picture(student) and not self._norms:
             # With no statistics to aim for, it takes wider views to keep the inputs from merely fooling the teacher.
@@ -51,7 +63,8 @@ class Inversion(DistillationMethod):
     def updates(self, batch: Batch) -> Iterator[Update]:
         visit, slot = divmod(batch.step, len(self.pool))
         # Staggered, so that the pool always holds inputs of every age.
-        if not visit or (visit + slot * _VISITS_IN_A_LIFE // len(self.pool)) % _VISITS_IN_A_LIFE == 0:
+        life, age = divmod(visit + slot * _VISITS_IN_A_LIFE // len(self.pool), _VISITS_IN_A_LIFE)
+        if not visit or not age:
             self._renew(slot)
         inputs = self.pool[slot].clone().requires_grad_()
         x, gaps = self.crop(inputs), []
@@ -72,6 +85,9 @@ class Inversion(DistillationMethod):
                 loss = (
                     loss + statistics_gap(x, self._input_statistics.mean, self._input_statistics.std.square()).square()
                 )
+        if self._embeddings and answer.features is not None:
+            apart = self._embeddings.gap_from_drawn(answer.features, self.classes[slot], life * len(self.pool) + slot)
+            loss = loss + _WEIGHT_OF_EMBEDDINGS * apart.log().mean()
         (gradient,) = torch.autograd.grad(loss, inputs, retain_graph=not gaps)
         self.pool[slot] = descended(self.student, inputs.detach(), gradient)
         yield self.teach(x, answer, guess)
