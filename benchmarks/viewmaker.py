@@ -24,13 +24,17 @@ def main(
     *rows: str,
     objective: Literal["simclr", "instdisc"] = "simclr",
     budgets: Annotated[tuple[float, ...], cyclopts.Parameter(consume_multiple=True)] = (),
-    steps: int = 2000,
+    steps: int = 200,
     width: int = 16,
+    viewmaker_width: int = 4,
+    downsample: int = 2,
     batch_size: int | None = None,
     protocol: Literal["quick", "paper"] = "quick",
     device: str = "auto",
 ) -> None:
-    """Print each encoder's test accuracy under a linear probe. Run it again to go on after a stop.
+    """Print each encoder's test accuracy under a linear probe. It gets at most 1,000 labels a class.
+
+    Run it again to go on after a stop.
 
     Args:
         data: The folder of data sets.
@@ -40,7 +44,9 @@ def main(
         objective: The contrastive loss.
         budgets: Sweep the learned views over these, in place of the rows.
         steps: Of each run.
-        width: Of the ResNet-18's first stage, published as 64. The viewmaker gets half.
+        width: Of the ResNet-18's first stage, published as 64.
+        viewmaker_width: Of its first layer, published as 32.
+        downsample: The viewmaker works at a resolution this many times lower; published as 1.
         batch_size: By default the published one.
         protocol: Of the probe.
         device: Where to train.
@@ -48,14 +54,15 @@ def main(
     train, test = (part(data, name, split) for split in ("train", "test"))
     encoder = f"resnet18-{'large' if name == 'speech' else 'small'}-w{width}"
     shared = {"preset": "paper", "objective": objective, "encoder": encoder, "steps": steps, "batch_size": batch_size}
+    small_viewmaker = {"viewmaker_width": viewmaker_width, "downsample": downsample}
     sweep = {f"budget {budget:g}": ROWS["learned"] | {"budget": budget} for budget in budgets}
     for row, options in (sweep or {row: ROWS[row] for row in rows or ROWS}).items():
         run = work / f"{name} {objective} w{width} {steps} steps of {batch_size or 'the published size'}" / row
-        narrow = {"viewmaker_width": width // 2} if options["views"] == "learned" else {}
+        narrow = small_viewmaker if options["views"] == "learned" else {}
         finished_run(sparring.pretrain, train, run, no_report=True, device=device, **shared | options | narrow)
         found = kept(
             run.with_name(f"{row}, {protocol} probe.json"),
-            lambda run=run: sparring.probe(run, train, test, protocol=protocol, device=device),
+            lambda run=run: sparring.probe(run, train, test, protocol=protocol, labels_per_class=1000, device=device),
         )
         print(f"{run.parent.name}, {row}: {found['accuracy']:.1f}", flush=True)
 

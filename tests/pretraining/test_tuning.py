@@ -11,7 +11,7 @@ from sparring.pretraining.nuisances import _from_neighbours
 from sparring.pretraining.options import PretrainOptions
 from sparring.pretraining.recipe import plan_pretraining
 from sparring.pretraining.views_report import views_section
-from sparring.views.tunable import Jitter, Leak, Tunable
+from sparring.views.tunable import Jitter, Leak, Tunable, Warp
 
 
 def strength(model, kind):
@@ -35,6 +35,12 @@ def test_smooth_and_rigid_data_gets_gentler_views_than_rough_data(fitted, rng):
     rough = sparring.pretrain(rng.normal(size=(64, 2, 64)).astype(np.float32), steps=1)
     assert strength(fitted, Jitter) < strength(rough, Jitter) / 5
     assert strength(fitted, Leak) < strength(rough, Leak) / 5
+
+
+def test_large_data_gets_gentler_views_than_a_small_draw_of_it(rng):
+    x = rng.normal(size=(7000, 1, 32)).astype(np.float32)
+    small, large = (strength(sparring.pretrain(x[:count], steps=1), Warp) for count in (300, 7000))
+    assert 0 < large < small / 4
 
 
 def test_the_control_learns_nothing_about_its_views(smooth):

@@ -122,7 +122,7 @@ class Contrastive(Method):
     def updates(self, batch: Batch) -> Iterator[Update]:
         if batch.step == 0 and is_tuned(self.model.views):
             with self._fitting(_MOST_COMPARED) as x:
-                tune(self.model.views, partial(in_parts, self.model.encoder.embed), x)
+                tune(self.model.views, partial(in_parts, self.model.encoder.embed), x, len(self.samples))
         if self.crops:
             self.crops.turn = batch.step % 2
         loss, z = self.loss(batch)

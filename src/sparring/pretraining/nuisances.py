@@ -10,7 +10,7 @@ from sparring.pretraining.tuning import in_parts, nearest_others
 from sparring.views.generic import Crop
 
 _MOST_VIEWS, _PERTURBATION_WEIGHT = 256, 0.5
-_EVENED_DIRECTIONS = 32
+_EVENED_DIRECTIONS, _WEIGHT_OF_SPREAD = 32, 0.3
 
 
 def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop | None, perturbation: nn.Module | None) -> None:
@@ -29,6 +29,8 @@ def fit_quieting(encoder: JoinedEncoder, x: Tensor, crop: Crop | None, perturbat
     differences = [_unit(_from_neighbours(plain, sizes) if crop is None else from_view(crop))]
     if perturbation is not None:
         differences.append(_PERTURBATION_WEIGHT * _unit(from_view(perturbation)))
+    if sizes is not None:  # the strongest directions of all would otherwise drown the amplitude
+        differences.append(_WEIGHT_OF_SPREAD * _unit(_apart_from(plain, sizes - sizes.mean())[:_MOST_VIEWS]))
     encoder.quieting.fit_nuisances(torch.cat(differences))
     encoder.fit_landmarks(features)
 
@@ -44,7 +46,10 @@ def _from_neighbours(plain: Tensor, sizes: Tensor | None) -> Tensor:
     evened = F.normalize(plain - (plain @ directions.T * (1 - factors.sqrt())) @ directions)
     nearest = nearest_others(evened, evened)[1]
     differences = plain - plain[nearest].mean(1)
-    if sizes is None:
-        return differences
-    growth = F.normalize(sizes - sizes[nearest].mean(1), dim=0, eps=1e-2)
-    return differences - torch.outer(growth, growth @ differences)
+    return differences if sizes is None else _apart_from(differences, sizes - sizes[nearest].mean(1))
+
+
+def _apart_from(rows: Tensor, cause: Tensor) -> Tensor:
+    """`rows` without what goes with each one's value of `cause`."""
+    cause = F.normalize(cause, dim=0, eps=1e-2)
+    return rows - torch.outer(cause, cause @ rows)
