@@ -17,7 +17,6 @@ from sparring import text
 from sparring.analysis.neighbours import neighbours
 from sparring.cli.process import keep_freed_memory
 from sparring.data import load
-from sparring.data.text.tokens import text_spec
 from sparring.inference import outputs_of
 from sparring.text.scores import RealText, bleu
 
@@ -62,7 +61,7 @@ def _flips(model: Any, train: Path, held_out: list[str], positive: dict[str, boo
     negative, found = [each for each in held_out if not positive[each]][:EDITED], {}
     for strength in (0, 1, 2, 3):
         edited = text.edit(model, negative, away=away, towards=towards, strength=strength)
-        said = outputs_of(judge, load(edited, spec=text_spec(judge.tokenizer, 32, judge.pad)), torch.device("cpu"))
+        said = outputs_of(judge, load(edited, spec=judge.spec), torch.device("cpu"))
         found[str(strength)] = [round(100 * float(said.argmax(1).mean()), 1), bleu(edited, negative)]
     return found
 

@@ -38,8 +38,8 @@ def test_smooth_and_rigid_data_gets_gentler_views_than_rough_data(fitted, rng):
 
 
 def test_large_data_gets_gentler_views_than_a_small_draw_of_it(rng):
-    x = rng.normal(size=(7000, 1, 32)).astype(np.float32)
-    small, large = (strength(sparring.pretrain(x[:count], steps=1), Warp) for count in (300, 7000))
+    x = rng.normal(size=(3000, 1, 32)).astype(np.float32)
+    small, large = (strength(sparring.pretrain(x[:count], steps=1), Warp) for count in (300, 3000))
     assert 0 < large < small / 4
 
 

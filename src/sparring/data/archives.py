@@ -45,7 +45,7 @@ def unpacked(source: Path, archives: list[File], report: Notes) -> list[File]:
     cache = Cache(source, [archive.location for archive in archives], stage=FORMAT_OF[archives[0].suffix])
     entry = cache.get("unpacked", build)
     report.include(entry.report)
-    return [File(f"{entry.folder}/{place}", name) for place, name in entry.facts]
+    return [File.at(f"{entry.folder}/{place}", name) for place, name in entry.facts]
 
 
 class _Unpacker:

@@ -31,6 +31,7 @@ MODEL_FILES = re.compile(
 )
 FORMATS_OF_KIND = {"image": ["image"], "audio": ["audio"], "series": ["table", "array"], "text": ["table"]}
 MEDIA = ("image", "audio")
+_PLAIN = {suffix for suffix, name in FORMAT_OF.items() if name != "packed"}
 STRAY_SHARE = 0.1
 STRAY_TABLES = 3
 LOG_LINES = 50
@@ -52,7 +53,9 @@ def find_files(source: Path, reading: Reading, report: Notes, kind: str | None =
         raise SparringError(f"{source} does not exist.")
     if not (source.is_dir() or source.is_file()):
         raise SparringError(f"{source} is neither a file nor a folder.")
-    found = list(_walk(source, "", set(), report)) if source.is_dir() else [File(str(source), printable(source.name))]
+    found = (
+        list(_walk(source, "", set(), report)) if source.is_dir() else [File.at(str(source), printable(source.name))]
+    )
     found = _without_labels(found, source, Path(reading.labels)) if reading.labels else found
     found = _without_outputs(found, report)
     found = sorted(_without_record_parts(_with_archives_opened(source, found, report)), key=lambda file: file.name)
@@ -96,7 +99,7 @@ def _walk(folder: Path, prefix: str, seen: set[Path], report: Notes) -> Iterator
             continue
         kind_of = Path(entry) if entry.is_symlink() else entry  # a link may loop, which Path takes for "no"
         if kind_of.is_file():
-            yield File(entry.path, name)
+            yield File.at(entry.path, name)
         elif not kind_of.is_dir():
             report.skip(name, "a broken link or a special file")
         elif not (entry.is_symlink() and _leads_back(Path(entry).resolve(), seen)):
@@ -248,7 +251,9 @@ def _main_format(source: Path, by_format: ByFormat, kind: str | None, report: No
 
 
 def _readable(files: list[File], report: Notes) -> list[File]:
-    unread = Notes([(file.name, reason) for file in files if (reason := why_unread(file))])
+    unread = Notes(
+        [(file.name, reason) for file in files if file.suffix not in _PLAIN and (reason := why_unread(file))]
+    )
     if not unread.skipped:
         return files
     unread.refuse_if_mostly_skipped(len(files) - len(unread.skipped))

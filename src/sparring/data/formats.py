@@ -50,16 +50,17 @@ class File(NamedTuple):
     """Where it can be opened: in the cache, if it came from an archive."""
     name: str
     """The path below the source, with forward slashes."""
+    suffix: str
+
+    @classmethod
+    def at(cls, location: str, name: str) -> "File":
+        dot = location.rfind(".")
+        return cls(location, name, "" if dot < 0 or "/" in location[dot:] else location[dot:].lower())
 
     @property
     def path(self) -> Path:
         """Made on use, since a hundred thousand of them take a second."""
         return Path(self.location)
-
-    @property
-    def suffix(self) -> str:
-        dot = self.location.rfind(".")
-        return "" if dot < 0 or "/" in self.location[dot:] else self.location[dot:].lower()
 
     @property
     def stem(self) -> str:
@@ -70,7 +71,7 @@ class File(NamedTuple):
 def inner(file: File) -> File:
     """What a compressed file would be called once unpacked; any other file as it is."""
     packed = FORMAT_OF.get(file.suffix) == "packed"
-    return File(*(text[: -len(file.suffix)] for text in file)) if packed else file
+    return File.at(*(text[: -len(file.suffix)] for text in file[:2])) if packed else file
 
 
 def why_unread(file: File) -> str | None:

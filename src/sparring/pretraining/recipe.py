@@ -44,7 +44,8 @@ class ContrastiveRecipe(Recipe):
     def job(self, model: Model, samples: Samples, seed: int) -> Job[Model]:
         job = super().job(model, samples, seed)
         if isinstance(model.encoder, JoinedEncoder):
-            work = min(self.contrast.fitted_samples, len(samples)) * _cost(model, model.spec.shape)
+            model.info["operations"] = round(_cost(model, model.spec.shape))
+            work = min(self.contrast.fitted_samples, len(samples)) * model.info["operations"]
             job.concluding_seconds = 0.3 + work / _FITTED_OPERATIONS_A_SECOND
         return job
 

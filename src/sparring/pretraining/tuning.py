@@ -7,10 +7,11 @@ Where samples lie far apart anything looks like the data, so a view must also le
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sparring.views.tunable import Crops, Jitter, Tunable
+from sparring.views.tunable import Crops, Jitter, Leak, Tunable
 
 Features = Callable[[Tensor], Tensor]
 
@@ -20,9 +21,9 @@ _STRANGENESS = 0.08
 _LARGEST_CHANGE, _WEAKENING = 3.0, 0.7
 # The share of other samples that may be nearer to a view than its own sample is: for each view, and for all at once.
 _CONFUSION_OF_ONE, _CONFUSION_OF_ALL = 0.02, 0.08
-# Larger data varies enough by itself, and its longer run would learn to ignore too much. So what a view gained over its
-# usual strength is cut in proportion. Noise is not: without it a long run matches the fine detail that crops share.
-_SMALL_DATA = 700
+# Large data varies enough by itself, and its longer run would learn to ignore too much. So distortions fade out between
+# these sizes. Noise and mixing stay: without them a long run matches the fine detail that crops share.
+_SMALL_DATA, _LARGE_DATA = 700, 3500
 # A crop is recognisable while no more than this share of other samples' crops are nearer than its own sample's.
 _CROP_CONFUSION = 0.3
 # Fixed features can recognise a shorter crop than the learned layers can.
@@ -48,7 +49,6 @@ def nearest_others(rows: Tensor, pool: Tensor) -> tuple[Tensor, Tensor]:
 def tune(views: nn.Module, features: Features, x: Tensor, samples: int) -> None:
     """`x` is a random draw of the data's standardised `samples`."""
     pool, tunable = features(x), [view for view in views.modules() if isinstance(view, Tunable) and view.most]
-    usual = {view: view.strength.clone() for view in tunable if not isinstance(view, Jitter)}
     for view in tunable:
         _fit_strength(view, view.most or 0, features, x[:_TRIED], pool)
     for _ in range(_ROUNDS):
@@ -56,8 +56,9 @@ def tune(views: nn.Module, features: Features, x: Tensor, samples: int) -> None:
             break
         for view in tunable:
             view.strength.mul_(_WEAKENING)
-    for view, strength in usual.items():
-        view.strength.lerp_(strength.minimum(view.strength), max(1 - _SMALL_DATA / samples, 0))
+    for view in tunable:
+        if not isinstance(view, Jitter | Leak):
+            view.strength.mul_(np.interp(samples, [_SMALL_DATA, _LARGE_DATA], [1, 0]))
     for crops in views.modules():
         if isinstance(crops, Crops) and crops.choices:
             _fit_length(crops, crops.choices, features, x[: 2 * _TRIED])

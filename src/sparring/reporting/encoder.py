@@ -68,9 +68,10 @@ def findings(request: ReportRequest) -> Findings:
     assert everything is not None
     device, total = choose_device(request.options.device), len(everything.table())
     budget, most = _QUICK if request.quick else _THOROUGH
-    with evaluating(model, device):
-        cost = operations(model, torch.from_numpy(everything.batch(slice(2))).to(device)) * len(everything) / total
-    count = request.options.samples or int(np.clip(budget / cost, _FEWEST_SAMPLES, most))
+    if not (cost := model.info.get("operations")):  # counting them imports PyTorch's compiler, which takes a second
+        with evaluating(model, device):
+            cost = operations(model, torch.from_numpy(everything.batch(slice(2))).to(device))
+    count = request.options.samples or int(np.clip(budget * total / (cost * len(everything)), _FEWEST_SAMPLES, most))
     if total < 2:
         raise SparringError("A report needs at least two samples.")
     items = seeded_rows(total, count)

@@ -39,12 +39,12 @@ def listings_of(request: Request) -> list[Listing]:
     if not reading.labels:
         files = [file for file in request.side if METADATA.fullmatch(file.name) and reading.label_pattern is None]
     elif (path := Path(reading.labels).expanduser()).is_file():
-        files = [File(str(path), path.name)]
+        files = [File.at(str(path), path.name)]
         files = unpacked(path, files, request.report) if FORMAT_OF.get(files[0].suffix) == "packed" else files
     elif path.is_dir():
         data = {file.path.resolve() for file in request.files}
         files = [
-            File(str(each), each.relative_to(path).as_posix()) for each in sorted(path.rglob("*")) if each.is_file()
+            File.at(str(each), each.relative_to(path).as_posix()) for each in sorted(path.rglob("*")) if each.is_file()
         ]
         files = [
             file
