@@ -171,5 +171,5 @@ def test_a_costly_teacher_gets_fewer_and_smaller_steps_unasked(stripes):
         return recipe.settings.batch_size, recipe.batches(None, 0)[1]
 
     assert planned(1e7) == (48, 4000)
-    assert planned(1e10) == (16, 125)
+    assert planned(1e10) == (16, 200)
     assert planned(1e10, batch_size=80) == (80, 25)

@@ -33,3 +33,12 @@ def test_crops_take_turns_and_keep_a_few_steps_of_a_short_series():
     for crops.turn in (0, 1):
         lengths += [crops(torch.randn(2, 1, length)).shape[2] for length in (100, 10, 5)]
     assert lengths == [20, 8, 5, 85, 9, 5]
+
+
+def test_crops_avoid_padding_and_otherwise_reach_the_end():
+    torch.manual_seed(0)
+    whole = torch.arange(100.0).expand(200, 2, 100)
+    padded = whole.clamp(max=39)
+    assert Crops([0.2, 0.85])(whole).max() > 98
+    crops = Crops([0.2, 0.85])(padded)
+    assert crops.max() > 38 and (crops.diff() > 0).all()

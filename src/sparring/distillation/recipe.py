@@ -41,7 +41,7 @@ _COSTLY = 40
 _STEPS_IN_AN_EPOCH_WITHOUT_DATA = 250
 _DEFAULT_STEPS = 4000
 # About seven minutes of two cores. A run that would get few steps for it takes smaller batches.
-_OPERATIONS_WITHOUT_DATA, _FEW_STEPS, _SMALLEST_BATCH = 4e13, 1000, 16
+_OPERATIONS_WITHOUT_DATA, _FEW_STEPS, _SMALLEST_BATCH = 6.4e13, 1000, 16
 
 
 @dataclass(frozen=True)

@@ -22,16 +22,19 @@ class Crop(nn.Module):
         super().__init__()
         self.sides, self.output, self.time_only, self.flip = sides, output, time_only, flip
 
-    def _positions(self, side: Tensor, size: int) -> Tensor:
+    def _positions(self, side: Tensor, size: int, filled: Tensor | None = None) -> Tensor:
         """(n, count) places along one axis, from -1 to 1."""
         count = math.ceil(size * self.output)
         steps = (2 * torch.arange(count, device=side.device) + 1) / count - 1
         outermost_centre = 1 - 1 / size
-        return (side * steps + (1 - side.abs()) * uniform(side, -1, 1)).clamp(-outermost_centre, outermost_centre)
+        room, draw = 1 - side.abs(), uniform(side, -1, 1)
+        centre = room * draw if filled is None else (filled - side.abs()).relu() * (draw + 1) - room
+        return (side * steps + centre).clamp(-outermost_centre, outermost_centre)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, filled: Tensor | None = None) -> Tensor:
+        """Parts keep to the first `filled` (n, 1) of the last axis, as far as they fit."""
         side = uniform(x, *self.sides).flatten(1)
-        columns = self._positions(torch.where(uniform(side) < self.flip, -side, side), x.shape[-1])
+        columns = self._positions(torch.where(uniform(side) < self.flip, -side, side), x.shape[-1], filled)
         if self.time_only:
             planes, rows = x.reshape(len(x), -1, 1, x.shape[-1]), torch.zeros_like(side)
         else:

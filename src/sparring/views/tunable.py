@@ -34,6 +34,12 @@ def _resampled(x: Tensor, places: Tensor, axis: int) -> Tensor:
     return lower.lerp(upper, places - below)
 
 
+def _unpadded(x: Tensor) -> Tensor:
+    """(n, 1) the share of the time before every channel stays as it ends. Crops of padding would all be alike."""
+    moving, length = (x != x[..., -1:]).flatten(1, -2).any(1), x.shape[-1]
+    return ((moving * torch.arange(2, length + 2, device=x.device)).amax(1, keepdim=True) / length).to(x.dtype)
+
+
 class Tunable(nn.Module):
     """`strength` is a buffer, saved with the weights. With `most`, it is fitted, up to that."""
 
@@ -125,7 +131,7 @@ class Background(Tunable):
 
 
 class Crops(Crop):
-    """Short and long crops in time, which take turns. Each is stretched or squeezed a little.
+    """Short and long crops in time, which take turns. Each is stretched or squeezed a little, and avoids padding.
 
     Their `shares` of the input's length are a buffer. With `choices`, the short one is fitted, as one of those.
     """
@@ -145,6 +151,7 @@ class Crops(Crop):
     def shorten_to(self, share: float) -> None:
         self.shares[0] = self.known_shares[0] = share
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, filled: Tensor | None = None) -> Tensor:
         share = min(max(self.known_shares[self.turn], _SHORTEST_CROP / x.shape[-1]), 1.0)
-        return Crop((share * (1 - _STRETCH), min(share * (1 + _STRETCH), 1.0)), share, time_only=True)(x)
+        crop = Crop((share * (1 - _STRETCH), min(share * (1 + _STRETCH), 1.0)), share, time_only=True)
+        return crop(x, _unpadded(x) if filled is None else filled)

@@ -9,7 +9,7 @@ from sparring.model import Model
 from sparring.views.generic import Crop
 from sparring.views.geometry import Flip
 
-_STEP_IN_DEVIATIONS = 0.17
+_STEP_IN_DEVIATIONS, _COARSEST_CELLS = 0.17, 8
 # Above 1, since clamping to the range of pixels takes some of it back.
 _CONTRAST = 1.4
 _WIDEST, _NARROWEST, _SHIFT = 1.15, 0.5, 0.1
@@ -54,7 +54,8 @@ def smooth_direction(gradient: Tensor, shared_by_channels: bool) -> Tensor:
     """`gradient` at unit strength, with its coarse part raised: raw, it finds noise that only fools the teacher."""
     planes = as_planes(gradient)
     planes = planes + planes.mean(1, keepdim=True) * shared_by_channels
-    coarse = (side * F.avg_pool2d(planes, [min(side, each) for each in planes.shape[2:]]) for side in (2, 4))
+    sides = [2**power for power in range(1, max(min(planes.shape[2:]) // _COARSEST_CELLS, 4).bit_length())]
+    coarse = (side * F.avg_pool2d(planes, [min(side, each) for each in planes.shape[2:]]) for side in sides)
     planes = sum((F.interpolate(part, planes.shape[2:], mode="bilinear") for part in coarse), planes)
     unit = F.normalize(planes.flatten(1), eps=1e-20) * planes[0].numel() ** 0.5
     return unit.view(gradient.shape)

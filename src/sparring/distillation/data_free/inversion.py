@@ -25,6 +25,7 @@ from sparring.model import Model
 from sparring.tasks.classes import Classes
 from sparring.tasks.novelty import EmbeddingDistance
 from sparring.training.method import Batch, Update
+from sparring.views.generic import Crop
 from sparring.views.geometry import Flip, Resize
 
 _BATCHES_IN_THE_POOL, _MOST_POOL_VALUES = 10, 2**24
@@ -52,8 +53,10 @@ class Inversion(DistillationMethod):
         self._input_statistics = None if ours is None else student.standardise
         self._embeddings = None if ours is None else _embeddings_of_classes(ours)
         self.crop: nn.Module = student.modality.mild_crop()
-        if is_picture(student) and not self._norms:
-            # With no statistics to aim for, it takes wider views to keep the inputs from merely fooling the teacher.
+        if is_picture(student) and self._norms:
+            self.crop = Crop((0.6, 1.0), flip=0.5)
+        elif is_picture(student):
+            # With no statistics to aim for, it takes these views to keep the inputs from merely fooling the teacher.
             self.crop = nn.Sequential(Resize((0.8, 1.15), shift=0.05), Flip())
         shape = (settings.batch_size, *student.spec.shape)
         batches = min(max(_MOST_POOL_VALUES // math.prod(shape), 2), _BATCHES_IN_THE_POOL)
