@@ -10,23 +10,21 @@ import sparring
 from benchmarks.runs import finished_run, kept, part
 from sparring.cli.process import keep_freed_memory
 
-SMALL = {"encoder": "resnet18-small-w16", "epochs": 4}
 
-
-def main(data: Path, work: Path, *, full: bool = False, device: str = "auto") -> None:
-    """Train both encoders and an untrained control, and write `comparison.html` and `untrained.html` in WORK.
+def main(data: Path, work: Path, *, device: str = "auto") -> None:
+    """Write `comparison.html` and `untrained.html` in WORK.
 
     Args:
         data: The folder that holds `cifar10`.
-        work: Where the runs are kept, so that it can go on after a stop.
-        full: The published size, for a GPU. Otherwise both networks have a quarter of the width, for 4 epochs.
+        work: A folder of CIFAR-10 runs from `benchmarks.viewmaker`. Those that it lacks are trained at the
+            published size, which needs a GPU.
         device: Where to train.
     """
-    size, test = {} if full else SMALL, part(data, "cifar10", "test")
-    runs = {
-        "learned": {**size, **({} if full else {"viewmaker_width": 8})},
-        "expert": {**size, "views": "expert"},
-        "untrained": {**size, "views": "expert", "epochs": 0},
+    test = part(data, "cifar10", "test")
+    runs: dict[str, dict[str, Any]] = {
+        "learned": {},
+        "expert": {"views": "expert"},
+        "untrained": {"views": "expert", "epochs": 0},
     }
     for name, options in runs.items():
         train = part(data, "cifar10", "train")

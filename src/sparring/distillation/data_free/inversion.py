@@ -23,7 +23,6 @@ from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.model import Model
 from sparring.tasks.classes import Classes
-from sparring.tasks.novelty import EmbeddingDistance
 from sparring.training.method import Batch, Update
 from sparring.views.generic import Crop
 from sparring.views.geometry import Flip, Resize
@@ -36,10 +35,9 @@ _WEIGHT_OF_EMBEDDINGS = 5.0
 _LARGEST_MISTAKE = 3.0
 
 
-def _embeddings_of_classes(teacher: Model) -> EmbeddingDistance | None:
-    """If it has learned where they lie, for every class."""
+def _knows_where_classes_lie(teacher: Model) -> bool:
     known = teacher.knows_usual and isinstance(teacher.task, Classes)
-    return teacher.novelty.whole if known and len(teacher.novelty.whole.means) == len(teacher.classes) else None
+    return known and len(teacher.novelty.whole.means) == len(teacher.classes)
 
 
 class Inversion(DistillationMethod):
@@ -51,7 +49,8 @@ class Inversion(DistillationMethod):
         self._norms = {layer: layer for layer in batch_norms(teacher.network)}
         ours = teacher.network.network if isinstance(teacher.network.network, Model) else None
         self._input_statistics = None if ours is None else student.standardise
-        self._embeddings = None if ours is None else _embeddings_of_classes(ours)
+        # A method, since a module of the teacher's would be saved in checkpoints.
+        self._gap_from_drawn = ours.novelty.whole.gap_from_drawn if ours and _knows_where_classes_lie(ours) else None
         self.crop: nn.Module = student.modality.mild_crop()
         if is_picture(student) and self._norms:
             self.crop = Crop((0.6, 1.0), flip=0.5)
@@ -88,8 +87,8 @@ class Inversion(DistillationMethod):
                 loss = (
                     loss + statistics_gap(x, self._input_statistics.mean, self._input_statistics.std.square()).square()
                 )
-        if self._embeddings and answer.features is not None:
-            apart = self._embeddings.gap_from_drawn(answer.features, self.classes[slot], life * len(self.pool) + slot)
+        if self._gap_from_drawn and answer.features is not None:
+            apart = self._gap_from_drawn(answer.features, self.classes[slot], life * len(self.pool) + slot)
             loss = loss + _WEIGHT_OF_EMBEDDINGS * apart.log().mean()
         (gradient,) = torch.autograd.grad(loss, inputs, retain_graph=not gaps)
         self.pool[slot] = descended(self.student, inputs.detach(), gradient)
