@@ -46,6 +46,11 @@ def nearest_others(rows: Tensor, pool: Tensor) -> tuple[Tensor, Tensor]:
     return found.values, found.indices
 
 
+def share_kept(view: Tunable, samples: int) -> float:
+    """Of its fitted strength."""
+    return 1.0 if isinstance(view, Jitter | Leak) else float(np.interp(samples, [_SMALL_DATA, _LARGE_DATA], [1, 0]))
+
+
 def tune(views: nn.Module, features: Features, x: Tensor, samples: int) -> None:
     """`x` is a random draw of the data's standardised `samples`."""
     pool, tunable = features(x), [view for view in views.modules() if isinstance(view, Tunable) and view.most]
@@ -57,8 +62,7 @@ def tune(views: nn.Module, features: Features, x: Tensor, samples: int) -> None:
         for view in tunable:
             view.strength.mul_(_WEAKENING)
     for view in tunable:
-        if not isinstance(view, Jitter | Leak):
-            view.strength.mul_(np.interp(samples, [_SMALL_DATA, _LARGE_DATA], [1, 0]))
+        view.strength.mul_(share_kept(view, samples))
     for crops in views.modules():
         if isinstance(crops, Crops) and crops.choices:
             _fit_length(crops, crops.choices, features, x[: 2 * _TRIED])

@@ -11,7 +11,7 @@ from sparring.data.draws import spread_rows
 from sparring.devices import seeded
 from sparring.modalities import modality_of
 from sparring.model import Model
-from sparring.pretraining.tuning import is_tuned
+from sparring.pretraining.tuning import is_tuned, share_kept
 from sparring.reporting.page import Cell, Section
 from sparring.views.budget import Budgeted
 from sparring.views.tunable import Crops, Tunable
@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 
 def findings(model: Model) -> Iterator[Finding]:
-    """One for each view that was fitted to the data or trained against the encoder."""
+    """One for each view in use that was fitted to the data or trained against the encoder."""
     for stage in model.views:
         if isinstance(stage, Crops) and stage.choices:
             short, long = stage.known_shares
@@ -39,8 +39,9 @@ def findings(model: Model) -> Iterator[Finding]:
                 else "It takes a long piece to tell samples apart"
             )
             yield Finding("Crop", meaning, f"keeps {short:.0%} and {long:.0%} of the time, in turn", stage)
-        elif isinstance(stage, Tunable) and stage.most:
-            yield Finding(stage.title, _meaning(stage.strength.item() / stage.most), stage.in_words(), stage)
+        elif isinstance(stage, Tunable) and stage.most and (strength := stage.strength.item()):
+            most = stage.most * (share_kept(stage, model.info["samples"]) or 1)
+            yield Finding(stage.title, _meaning(strength / most), stage.in_words(), stage)
         elif makers := [each for each in stage.modules() if isinstance(each, Budgeted) and list(each.parameters())]:
             effect = f"adds a change of size {makers[0].budget.item():.2g}, chosen for each sample"
             yield Finding("Viewmaker", "The change that most confuses the encoder", effect, stage)
