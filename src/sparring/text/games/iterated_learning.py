@@ -53,7 +53,8 @@ class Generations:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Generations":
-        nested = {name: Optimisation(**stored[name]) for name in ("pretraining", "receiver") if stored.get(name)}
+        names = ("pretraining", "receiver")
+        nested: dict[str, Any] = {name: Optimisation(**stored[name]) for name in names if stored.get(name)}
         return cls(**stored | nested)
 
 
