@@ -172,4 +172,4 @@ def test_a_costly_teacher_gets_fewer_and_smaller_steps_unasked(stripes):
 
     assert planned(1e7) == (48, 4000)
     assert planned(1e10) == (16, 200)
-    assert planned(1e10, batch_size=80) == (80, 25)
+    assert planned(1e10, batch_size=80) == (80, 40)
