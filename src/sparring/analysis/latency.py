@@ -3,10 +3,11 @@
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 _SECONDS, _MOST_CALLS = 0.15, 50
 
@@ -22,8 +23,29 @@ def seconds_a_call(network: Callable[[Tensor], Tensor], x: Tensor) -> float:
     return statistics.median(times[1:])
 
 
+class _Counting(TorchDispatchMode):
+    """As `FlopCounterMode`, which first imports PyTorch's compiler. That takes over a second."""
+
+    total = 0
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        from torch.utils.flop_counter import flop_registry
+
+        with self:
+            if (result := func.decompose(*args, **kwargs or {})) is not NotImplemented:
+                return result
+        result = func(*args, **kwargs or {})
+        if formula := flop_registry.get(func.overloadpacket):
+            self.total += formula(*args, **kwargs or {}, out_val=result)
+        return result
+
+
 def operations(network: nn.Module, example: Tensor) -> float:
     """Floating-point operations for one sample."""
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+    with torch.no_grad(), _Counting() as counter:
         network(example)
-    return max(counter.get_total_flops() / len(example), 1)
+    return max(counter.total / len(example), 1)

@@ -15,6 +15,7 @@ from sparring.losses.matching import unexplained
 from sparring.model import Model
 from sparring.training.method import Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.training.optimisers import Adam
 
 _MATCHED_MAPS = 3
 _WIDEST_ORTHOGONALISED, _RATE_OF_WIDE = 256, 1e-3
@@ -71,7 +72,7 @@ class StudentMethod(Method):
         wide = {p for p in translating if p.ndim > 1 and min(p.shape) > _WIDEST_ORTHOGONALISED}
         learners = optimisation.build(p for p in (*self.student.parameters(), *translating) if p not in wide)
         if wide:
-            learners["wide"] = torch.optim.Adam([p for p in translating if p in wide], _RATE_OF_WIDE, fused=True)
+            learners["wide"] = Adam([p for p in translating if p in wide], _RATE_OF_WIDE, fused=True)
         self._student_names = tuple(learners)
         return learners | self.own_optimisers()
 

@@ -24,6 +24,7 @@ from sparring.pretraining.nuisances import fit_quieting
 from sparring.pretraining.tuning import in_parts, is_tuned, tune
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.training.optimisers import Adam
 from sparring.views.budget import Budgeted
 from sparring.views.noise import RelativeNoise
 from sparring.views.tunable import Crops
@@ -108,7 +109,7 @@ class Contrastive(Method):
         learners = [*self.model.encoder.parameters(), *self.model.head.parameters()]
         optimisers = self.optimisation.build(learners)
         if adversary := list(self.model.views.parameters()):
-            optimisers[VIEWMAKER] = torch.optim.Adam(adversary, 1e-3, maximize=True, fused=True)
+            optimisers[VIEWMAKER] = Adam(adversary, 1e-3, maximize=True, fused=True)
         self._names = tuple(optimisers)
         return optimisers
 

@@ -68,7 +68,7 @@ def findings(request: ReportRequest) -> Findings:
     assert everything is not None
     device, total = choose_device(request.options.device), len(everything.table())
     budget, most = _QUICK if request.quick else _THOROUGH
-    if not (cost := model.info.get("operations")):  # counting them imports PyTorch's compiler, which takes a second
+    if not (cost := model.info.get("operations")):
         with evaluating(model, device):
             cost = operations(model, torch.from_numpy(everything.batch(slice(2))).to(device))
     count = request.options.samples or int(np.clip(budget * total / (cost * len(everything)), _FEWEST_SAMPLES, most))

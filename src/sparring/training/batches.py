@@ -77,7 +77,7 @@ class LengthSortedBatches(Batches):
     def order(self, epoch: int) -> np.ndarray:
         rows, lengths = super().order(epoch).ravel(), self.samples.lengths
         assert lengths is not None
-        rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
+        rows = rows[np.lexsort((lengths(rows), np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
         return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
 
 

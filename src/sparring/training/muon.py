@@ -8,6 +8,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from sparring.training.optimisers import Unguarded
+
 _COEFFICIENTS = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
 
@@ -32,7 +34,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return product @ x
 
 
-class Muon(torch.optim.Optimizer):
+class Muon(Unguarded):
     """For weights of two or more axes. Give the rest to another optimiser."""
 
     def __init__(self, parameters: Iterable[Tensor], lr: float, momentum: float = 0.9, weight_decay: float = 0) -> None:

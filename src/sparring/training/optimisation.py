@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from sparring.training.muon import Muon
+from sparring.training.optimisers import Adam, AdamW
 
 _WARM_UP, _DECAY = 0.05, 0.7
 
@@ -26,10 +27,10 @@ class Optimisation:
         if self.optimiser == "sgd":
             return {"weights": torch.optim.SGD(trained, rate, momentum=0.9, weight_decay=decay, fused=True)}
         if self.optimiser == "adamw":
-            return {"weights": torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)}
+            return {"weights": AdamW(trained, rate, weight_decay=decay, fused=True)}
         return {
             "weights": Muon([p for p in trained if p.ndim > 1], rate, weight_decay=decay),
-            "scales": torch.optim.Adam([p for p in trained if p.ndim <= 1], rate / 10, fused=True),
+            "scales": Adam([p for p in trained if p.ndim <= 1], rate / 10, fused=True),
         }
 
     def rate_factor(self, fraction: float) -> float:

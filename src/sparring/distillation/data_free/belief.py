@@ -16,6 +16,7 @@ from sparring.distillation.teacher import Teacher
 from sparring.losses.matching import divergence
 from sparring.model import Model
 from sparring.training.method import Batch, Update
+from sparring.training.optimisers import Adam
 
 _STUDENT_STEPS = 5
 # The authors weigh it against a divergence that is averaged over the classes too.
@@ -34,7 +35,7 @@ class Belief(DistillationMethod):
         self.changes = reframing(student)
 
     def own_optimisers(self) -> dict[str, Optimizer]:
-        return {"generator": torch.optim.Adam(self.generator.parameters(), 1e-2, fused=True)}
+        return {"generator": Adam(self.generator.parameters(), 1e-2, fused=True)}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return (

@@ -14,6 +14,7 @@ from sparring.distillation.method import DistillationMethod, StudentSettings
 from sparring.distillation.teacher import Teacher
 from sparring.model import Model
 from sparring.training.method import Batch, Update
+from sparring.training.optimisers import Adam
 
 _CERTAINTY, _DIVERSITY, _RATE = 8.0, 30.0, 3e-3
 _STUDENT_STEPS = 3
@@ -33,7 +34,7 @@ class DeGAN(DistillationMethod):
     def own_optimisers(self) -> dict[str, Optimizer]:
         networks = {"generator": self.generator, "discriminator": self.discriminator}
         return {
-            name: torch.optim.Adam(network.parameters(), _RATE, betas=(0.5, 0.999), fused=True)
+            name: Adam(network.parameters(), _RATE, betas=(0.5, 0.999), fused=True)
             for name, network in networks.items()
         }
 

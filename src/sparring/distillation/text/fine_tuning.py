@@ -21,6 +21,7 @@ from sparring.tasks.labels import require_labels
 from sparring.training.batches import LengthSortedBatches
 from sparring.training.loop import Trainer
 from sparring.training.method import Batch, Method, Update
+from sparring.training.optimisers import AdamW
 from sparring.training.run_clock import Clock
 
 _BATCH_SIZE, _EPOCHS, _MOST_TIME_TUNING = 32, 4, 0.35
@@ -46,7 +47,7 @@ class FineTuning(Method):
             {"params": body},
             {"params": list(self.teacher.head.parameters()), "lr": _HEAD_RATE},
         ]
-        return {"teacher": torch.optim.AdamW(groups, _RATE_TIMES_WIDTH / network.config.hidden_size, fused=True)}
+        return {"teacher": AdamW(groups, _RATE_TIMES_WIDTH / network.config.hidden_size, fused=True)}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return min(0.05 + 10 * fraction, 1 - fraction)

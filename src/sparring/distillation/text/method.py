@@ -29,6 +29,7 @@ from sparring.tasks.classes import Classes
 from sparring.tasks.number import Number
 from sparring.training.method import Batch, Update
 from sparring.training.muon import Muon
+from sparring.training.optimisers import AdamW
 
 ASKED_AT_A_TIME = 64
 _MOST_TIME_ASKING = 0.75
@@ -103,7 +104,7 @@ class TextTransfer(DistillationMethod):
         reader, rate = self._reader, self.settings.optimisation.learning_rate
         inside, lstm = set(reader.parameters()), [*reader.onward.parameters(), *reader.backward.parameters()]
         heads = (p for part in (self.student, self.translator, self.states) for p in part.parameters())
-        adam = partial(torch.optim.AdamW, weight_decay=_DECAY, fused=True)
+        adam = partial(AdamW, weight_decay=_DECAY, fused=True)
         return {
             "head": adam([p for p in heads if p not in inside], _HEAD_RATE * rate),
             "lstm": Muon([p for p in lstm if p.ndim > 1], rate, weight_decay=_DECAY),

@@ -13,6 +13,7 @@ from torch.optim import Optimizer
 from sparring.text.adversarial.networks import CharacterAutoencoder, CharacterCritic
 from sparring.text.models import TextGan
 from sparring.training.method import Batch, Update
+from sparring.training.optimisers import Adam
 from sparring.training.wasserstein import WassersteinGan
 
 _CRITIC_STEPS = 2
@@ -34,7 +35,7 @@ class TextAdversary(WassersteinGan):
     def optimisers(self) -> dict[str, Optimizer]:
         found = super().optimisers()
         if self.autoencoder:
-            found["autoencoder"] = torch.optim.Adam(self.autoencoder.parameters(), 1e-3, (0.9, 0.9), fused=True)
+            found["autoencoder"] = Adam(self.autoencoder.parameters(), 1e-3, (0.9, 0.9), fused=True)
         return found
 
     def _real(self) -> Tensor:

@@ -14,6 +14,7 @@ from sparring.text.sequences import summed_surprise
 from sparring.text_marks import END, PAD
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.training.optimisers import Adam
 from sparring.views.draws import sometimes
 
 # The published 10 drowns the code in noise before a short run has learned to use it, and even 1 parts similar texts.
@@ -43,7 +44,7 @@ class Denoising(Method):
     def optimisers(self) -> dict[str, Optimizer]:
         own = self.optimisation.build(self.model.parameters())
         self._own = tuple(own)
-        return own | {_DISCRIMINATOR: torch.optim.Adam(self.discriminator.parameters(), 2e-3, (0.5, 0.999), fused=True)}
+        return own | {_DISCRIMINATOR: Adam(self.discriminator.parameters(), 2e-3, (0.5, 0.999), fused=True)}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         return 1.0 if optimiser == _DISCRIMINATOR else self.optimisation.rate_factor(fraction)

@@ -12,6 +12,7 @@ from torch.optim import Optimizer
 from sparring.errors import SparringError
 from sparring.training.method import Batch, Method, Update
 from sparring.training.optimisation import Optimisation
+from sparring.training.optimisers import Adam
 
 Arm = Literal["gumbel", "s2p", "sil", "ssil"]
 
@@ -94,7 +95,7 @@ class IteratedLearning(Method):
             apart = set(own := list(agents.get_submodule("receiver").parameters()))
             found = {f"{role}'s receiver's {name}": each for name, each in self.plan.receiver.build(own).items()}
         others = [p for p in agents.parameters() if p.requires_grad and p not in apart]
-        return {role: torch.optim.Adam(others, rate, fused=True), **found}
+        return {role: Adam(others, rate, fused=True), **found}
 
     def rate_factor(self, optimiser: str, fraction: float) -> float:
         plan, share = self.plan, self.plan.pretraining_share

@@ -1,0 +1,40 @@
+import copy
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+import sparring
+from sparring.analysis.latency import operations
+from sparring.training import optimisers
+
+
+@pytest.mark.parametrize("name", ["Adam", "AdamW"])
+def test_an_unguarded_optimiser_steps_as_pytorchs_own(name):
+    networks, x = [ours := nn.Linear(3, 2), copy.deepcopy(ours)], torch.randn(4, 3)
+    for network, source in zip(networks, (optimisers, torch.optim), strict=True):
+        optimiser = getattr(source, name)(network.parameters(), 0.1, weight_decay=0.5, fused=True)
+        for _ in range(3):
+            network(x).square().sum().backward()
+            optimiser.step()
+            optimiser.zero_grad()
+    assert torch.equal(ours.weight, networks[1].weight)
+
+
+@pytest.mark.parametrize("data", ["stripes", "waves"])
+def test_operations_are_counted_as_pytorch_counts_them(request, data):
+    model = sparring.pretrain(request.getfixturevalue(data), steps=0)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model(x := model.made_up(2))
+    assert operations(model, x) == counter.get_total_flops() / 2 > 1000
+
+
+def test_a_run_never_waits_for_the_compiler_to_load():
+    script = (
+        "import sparring, sys, numpy; sparring.pretrain(numpy.random.rand(20, 2, 32), steps=2); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "torch.optim" in loaded and "torch._dynamo" not in loaded
