@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from sparring.runtime.decoding import decoder_for
 from sparring.tasks.anomaly import Anomaly
 from sparring.tasks.classes import Classes
+from sparring.tasks.novelty import Novelty, Usual
 from sparring.tasks.tags import Tags
 from sparring.tasks.thresholds import share_to_aim_for, threshold
 
@@ -77,3 +78,14 @@ def test_a_long_clip_is_as_strange_as_its_strangest_moment():
     arrays = {"novelty": np.array([0.5, 3, 0.5]), "parts": np.array([[0.5, 0.1], [3, 0.1], [0.5, 0.1]])}
     columns = decoder.columns(decoder.pooled(arrays, np.array([0, 0, 1])))
     assert columns["unknown"].tolist() == [True, False] and columns["strangest"].tolist() == ["late", "early"]
+
+
+@pytest.mark.parametrize("count", [70, 85, 125])
+def test_the_false_alarm_rate_holds_where_a_split_has_too_few_samples_for_as_many_clusters(rng, count):
+    rates, rows = [], np.arange(count)
+    for _ in range(8):
+        x = (5 * rng.normal(size=(3, 200))[np.arange(600) % 3] + rng.normal(size=(600, 200))).astype(np.float32)
+        splits = [(rows[rows % 5 != fold], rows[fold::5]) for fold in range(5)]
+        novelty = Novelty.of(Usual(x[:count], None, None, rows), splits, 1.0, rows)
+        rates.append((novelty(torch.from_numpy(x[count:]), None)["novelty"] > 1).float().mean())
+    assert 0.005 < np.mean(rates) < 0.08

@@ -70,23 +70,22 @@ class Layout:
 
     def folds_of_groups(self, items: np.ndarray, seed: int) -> np.ndarray:
         """Each item's fold, of at most five that keep groups whole and share each stratum out."""
-        from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
-
         strata, folds = self.strata[items], np.zeros(len(items), int)
         groups = np.unique(self.groups[items], return_inverse=True)[1]
         count = min(FOLDS, groups.max() + 1, np.bincount(strata).max())
         if count < 2:
             return folds
+        # Renamed, since scikit-learn's own shuffle leaves groups of unequal size where they were.
+        renamed = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+        if groups.max() + 1 == len(items):
+            return np.lexsort([renamed, strata]).argsort() % count
+        if groups.max() > 100 * FOLDS:  # so many even out by themselves, and balancing them is slow
+            return renamed % count
+        from sklearn.model_selection import StratifiedGroupKFold
+
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            if groups.max() + 1 == len(items):
-                splits = StratifiedKFold(count, shuffle=True, random_state=seed).split(items, strata)
-            elif groups.max() > 100 * FOLDS:  # so many even out by themselves, and balancing them is slow
-                splits = GroupKFold(count, shuffle=True, random_state=seed).split(items, groups=groups)
-            else:
-                # Renamed, since the splitter's own shuffle leaves groups of unequal size where they were.
-                renamed = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-                splits = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(items, strata, renamed)
-            for fold, (_, scored) in enumerate(splits):
+            for fold, (_, scored) in enumerate(splitter.split(items, strata, renamed)):
                 folds[scored] = fold
         return folds
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sparring.runtime.decoding import Columns
 from sparring.tasks.linear import LinearProblem
-from sparring.tasks.task import Check, Task
+from sparring.tasks.task import Check, Figures, Task
 
 RULED_OUT = -1e9
 """The bias of a name that the labels never had."""
@@ -75,12 +75,11 @@ def percent(share: float) -> float | None:
     return None if np.isnan(share) else round(100 * float(share), 2)
 
 
-def per_name(names: list[Any], truth: np.ndarray, said: np.ndarray) -> dict[str, dict[str, Any]]:
-    """`truth` and `said` are indices of `names`, or have a column for each."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    found = precision_recall_fscore_support(truth, said, labels=range(len(names)), average=None, zero_division=np.nan)
+def per_name(names: list[Any], rights: np.ndarray, truths: np.ndarray, sayings: np.ndarray) -> dict[str, Figures]:
+    """From how often each name was rightly said, was true, and was said."""
+    with np.errstate(invalid="ignore"):
+        each = zip(names, truths.tolist(), rights / truths, rights / sayings, strict=True)
     return {
-        str(name): {"samples": int(count), "recall": percent(recall), "precision": percent(precision)}
-        for name, precision, recall, _, count in zip(names, *found, strict=True)
+        str(name): {"samples": count, "recall": percent(recall), "precision": percent(precision)}
+        for name, count, recall, precision in each
     }

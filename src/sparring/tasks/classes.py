@@ -83,7 +83,7 @@ class Classes(Choices):
             "balanced_accuracy": percent((confusion.diagonal()[counts > 0] / counts[counts > 0]).mean()),
             "calibration_error": calibration_error(columns["confidence"], truth == said),
             "classes": classes,
-            "per_class": per_name(classes, truth, said),
+            "per_class": per_name(classes, confusion.diagonal(), counts, confusion.sum(0)),
             "confusion": confusion.tolist(),
             "most_confused": _most_confused(classes, confusion),
         }

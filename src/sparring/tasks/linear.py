@@ -12,13 +12,14 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from sparring.data.draws import seeded_rows
+from sparring.devices import CPU, seeded
 
 Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From the outputs to their summed loss, and its gradient."""
 
 # More labels than this are mostly repeats of one another, and are held to the same smoothness.
 _INDEPENDENT_LABELS = 500
-_MOST_FOR_EXACT_AXES, _AXES, _ROWS_FOR_AXES = 600, 64, 2000
+_MOST_FOR_EXACT_AXES, _AXES, _SPARE_AXES, _ROWS_FOR_AXES = 600, 64, 10, 2000
 _MOST_ITERATIONS = 100
 # A step that gains less than this share of the loss ends a fit. Where steps are dear, the last ones change no score.
 _TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 2e-3
@@ -48,12 +49,11 @@ def principal_axes(x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `count` directions as columns, strongest first, and the mean square of `x` along each."""
     x = x[seeded_rows(len(x), _ROWS_FOR_AXES)] if len(x) > _ROWS_FOR_AXES else x
     if min(x.shape) > _MOST_FOR_EXACT_AXES:
-        from sklearn.utils.extmath import randomized_svd
-
-        _, lengths, axes = randomized_svd(x, count, n_iter=1, random_state=0)
-        return axes.T, lengths**2 / len(x)
-    wide = len(x) < x.shape[1]
-    squares, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+        with seeded(CPU, 0):
+            _, lengths, axes = torch.svd_lowrank(torch.from_numpy(x), count + _SPARE_AXES, niter=1)
+        return axes[:, :count].numpy(), lengths[:count].square().numpy() / len(x)
+    wide, rows = len(x) < x.shape[1], torch.from_numpy(x)
+    squares, vectors = (each.numpy() for each in torch.linalg.eigh(rows @ rows.T if wide else rows.T @ rows))
     kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1][:count]
     return x.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if wide else vectors[:, kept], squares[kept] / len(x)
 

@@ -1,6 +1,7 @@
 """How strange a sample is: by its embedding, and by the plain measures of its parts."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from sparring.tasks.thresholds import share_to_aim_for, threshold
 
 # The directions that are kept, of the spread within kinds and of that between them.
 _AXES = 32
-# Added to the variance along every direction, as a share of the whole.
-_SHRINKAGE = 0.002
-_SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 1.0
+# Added to the variance along every direction, as a share of the whole. With less, a new person looks strange.
+_SHRINKAGE = 0.02
+_SHARPNESS, _RIDGE, _WEIGHT_OF_VOTES = 4.0, 0.05, 0.25
 _MOST_VOTERS, _SAMPLES_IN_A_VOTER = 256, 3
 _MOST_CLUSTERS, _SAMPLES_IN_A_CLUSTER = 16, 40
 _LEAST_DEVIATION, _LEAST_PART_WEIGHT = 0.02, 0.1
@@ -73,10 +74,6 @@ def _clusters(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return centres, nearest
 
 
-def _cluster_count(samples: int) -> int:
-    return int(np.clip(samples // _SAMPLES_IN_A_CLUSTER, 1, _MOST_CLUSTERS))
-
-
 class EmbeddingDistance(Fitted):
     """The Mahalanobis distance to the nearest class or cluster, raised where no class's samples vote for a point."""
 
@@ -90,12 +87,12 @@ class EmbeddingDistance(Fitted):
     votes: Tensor
 
     @classmethod
-    def of(cls, embeddings: np.ndarray, classes: np.ndarray | None, widths: Sequence[int]) -> Self:
+    def of(cls, embeddings: np.ndarray, classes: np.ndarray | None, widths: Sequence[int], clusters: int) -> Self:
         problem = LinearProblem.of(embeddings)
         if classes is not None:  # what tells the known classes apart is likeliest to tell a new one
             problem.weigh_by(np.equal.outer(classes, np.unique(classes)), widths, _LEAST_PART_WEIGHT)
         x, centre, scale = problem.x, problem.centre, problem.scale
-        kinds = _clusters(torch.from_numpy(x), _cluster_count(len(x)))[1].numpy() if classes is None else classes
+        kinds = _clusters(torch.from_numpy(x), clusters)[1].numpy() if classes is None else classes
         kinds = np.unique(kinds, return_inverse=True)[1]
         members = np.eye(kinds.max() + 1, dtype=np.float32)[kinds]
         means = members.T @ x / members.sum(0)[:, None]
@@ -120,7 +117,7 @@ class EmbeddingDistance(Fitted):
         self.voters = voters = torch.nn.functional.normalize(voters)
         heard, among = (self._likeness(points).double() for points in (directions, voters))
         system = heard.T @ heard + _RIDGE * among + 1e-6 * torch.eye(len(voters))
-        self.votes = torch.linalg.solve(system, heard.T @ members.double()).float().contiguous()
+        self.votes = _WEIGHT_OF_VOTES * torch.linalg.solve(system, heard.T @ members.double()).float().contiguous()
 
     def gap_from_drawn(self, embeddings: Tensor, classes: Tensor, seed: int) -> Tensor:
         """The squared distance of each embedding from a likely one of its class, drawn from a normal distribution."""
@@ -149,7 +146,7 @@ class EmbeddingDistance(Fitted):
         if self.voters is None:
             return distance
         strongest = (self._likeness(self._direction(along, rest)) @ self.votes).amax(1)
-        return distance * (-_WEIGHT_OF_VOTES * strongest).exp()
+        return distance * (-strongest).exp()
 
 
 class PartDistance(Fitted):
@@ -163,10 +160,10 @@ class PartDistance(Fitted):
     centres: Tensor
 
     @classmethod
-    def of(cls, measures: np.ndarray, history: History | None) -> Self:
+    def of(cls, measures: np.ndarray, history: History | None, clusters: int) -> Self:
         points = torch.tensor(measures).transpose(0, 1)
         scale = points.std(1, correction=0, keepdim=True) + _LEAST_DEVIATION
-        centres, nearest = _clusters(points / scale, _cluster_count(len(measures)))
+        centres, nearest = _clusters(points / scale, clusters)
         centres = centres * scale
         left = points - centres.take_along_dim(nearest[..., None], 1)
         variance, wander = left.square().mean(1).numpy() + _LEAST_DEVIATION**2, np.zeros(1)
@@ -203,7 +200,10 @@ class Novelty(Fitted):
         history: History | None = None,
     ) -> Self:
         """`splits` are the rows to learn from and to judge, by which the thresholds are set. `groups` are by row."""
-        judged = [cls._unscaled(usual.only(fit), history).distances(usual.only(scored)) for fit, scored in splits]
+        # The same in every split, since distances grow with it.
+        clusters = int(np.clip(len(usual.items) // _SAMPLES_IN_A_CLUSTER, 1, _MOST_CLUSTERS))
+        unscaled = partial(cls._unscaled, history=history, clusters=min(clusters, *(len(fit) for fit, _ in splits)))
+        judged = [unscaled(usual.only(fit)).distances(usual.only(scored)) for fit, scored in splits]
         whole, parts = (np.concatenate(each) for each in zip(*judged, strict=True))
         items = np.concatenate([usual.items[scored] for _, scored in splits])
         weight, part_weights = 1 / threshold(whole, USUAL_FALSE_ALARMS), None
@@ -222,7 +222,7 @@ class Novelty(Fitted):
         distinct, firsts = np.unique(items, return_index=True)
         share = share_to_aim_for(strangest[distinct], groups[np.concatenate([scored for _, scored in splits])[firsts]])
         thresholds = np.array([threshold(strangest[distinct], share * rate) for rate in FALSE_ALARM_RATES])
-        fitted, unit = cls._unscaled(usual, history), thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
+        fitted, unit = unscaled(usual), thresholds[FALSE_ALARM_RATES.index(USUAL_FALSE_ALARMS)]
         fitted.keep(weight=weight / unit, thresholds=thresholds / unit)
         if part_weights is not None:
             fitted.keep(part_weights=part_weights / unit)
@@ -231,11 +231,11 @@ class Novelty(Fitted):
         return fitted
 
     @classmethod
-    def _unscaled(cls, usual: Usual, history: History | None) -> Self:
+    def _unscaled(cls, usual: Usual, history: History | None, clusters: int) -> Self:
         fitted = cls()
-        fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes, usual.widths)
+        fitted.whole = EmbeddingDistance.of(usual.embeddings, usual.classes, usual.widths, clusters)
         if usual.measures is not None:
-            fitted.parts = PartDistance.of(usual.measures, history)
+            fitted.parts = PartDistance.of(usual.measures, history, clusters)
         return fitted
 
     def distances(self, usual: Usual) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,8 @@ from sparring.tasks.choices import Choices, calibration_error, per_name, percent
 from sparring.tasks.labels import name_indices, require_labels
 from sparring.tasks.task import Figures, Table
 
+_SAMPLES_IN_A_KIND, _MOST_KINDS = 10, 64
+
 
 def _tags_in(labels: pd.Series) -> list[str]:
     return sorted({tag for label in labels.dropna().unique() for tag in str(label).split(";") if tag})
@@ -61,6 +63,11 @@ class Tags(Choices):
         rarest = np.where(present, present.sum(0), np.inf).argmin(1)
         return np.where(present.any(1), rarest, len(self.names))
 
+    def kinds(self, outputs: np.ndarray) -> np.ndarray | None:
+        """Each set of tags, unless there are too many to learn what is usual for each."""
+        sets, kinds = np.unique(outputs > 0, axis=0, return_inverse=True)
+        return kinds if len(sets) <= min(len(outputs) / _SAMPLES_IN_A_KIND, _MOST_KINDS) else None
+
     def can_learn(self, targets: np.ndarray) -> bool:
         return bool((targets != targets[:1]).any())
 
@@ -87,8 +94,7 @@ class Tags(Choices):
         # Tags that the model never saw count as missed.
         names = [*self.names, *np.array(present, object)[name_indices(present, self.names) < 0]]
         truth, said = (_presence(each, names) == 1 for each in (labels, pd.Series(columns["class"])))
-        # A spare column, since scikit-learn takes a single one for two classes.
-        per_tag = per_name(names, *(np.pad(each, ((0, 0), (0, 1))) for each in (truth, said)))
+        per_tag = per_name(names, (truth & said).sum(0), truth.sum(0), said.sum(0))
         ranked = {
             str(name): auroc(column, columns[f"p_{name}"])
             for name, column in zip(self.names, truth.T, strict=False)
