@@ -71,6 +71,13 @@ def test_a_model_learns_durations_and_evaluate_scores_its_events(sensors, tmp_pa
     assert sparring.evaluate(sensors.model, sensors.data, label_column="activity")["event_f1"] == 1
 
 
+def test_of_very_many_events_a_draw_is_scored_with_no_loss_at_its_edges(sensors, monkeypatch):
+    monkeypatch.setattr("sparring.runtime.event_scores._EVENTS_DRAWN", 8)
+    monkeypatch.setattr("sparring.runtime.event_scores._EVENTS_IN_A_STRETCH", 1)
+    figures = sparring.evaluate(sensors.model, sensors.data, label_column="activity")
+    assert [figures[name] for name in ("event_f1", "events", "labelled_events", "events_not_drawn")] == [1, 8, 8, 16]
+
+
 @pytest.fixture
 def recordings(noise_with, tmp_path):
     (tmp_path / "in" / "north").mkdir(parents=True)

@@ -66,6 +66,7 @@ def _evaluate_text(figures: Figures) -> str:
         sentences.append(f"{figures['left_out']:,} samples that the model was fitted on are left out.")
     if "event_f1" in figures:
         events = f"{figures['events']:,} events found for {figures['labelled_events']:,} labelled"
+        events += f" (a draw, which leaves out {figures['events_not_drawn']:,})" * bool(figures["events_not_drawn"])
         sentences.append(f"Event F1 {figures['event_f1']:.2f}, and {figures['second_f1']:.2f} by second: {events}.")
     shown = tables.task_of(figures).tables(figures)
     return _paragraphs(sentences + tables.details(figures), *shown, tables.groups(figures))

@@ -1,5 +1,6 @@
 """How well found events agree with labelled ones. Both are tables of `file`, `start`, `end` and `class`."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -7,11 +8,16 @@ import numpy as np
 import pandas as pd
 
 from sparring.data import Samples
+from sparring.data.draws import seeded_rows
 from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
 from sparring.runtime.predicting import find_events, read_for_events
 
 LEAST_OVERLAP = 0.5
+# Finding events is four times the work of all other scores, and more events than these hardly move an F1.
+_EVENTS_DRAWN, _EVENTS_IN_A_STRETCH = 1000, 25
+# In windows, on each side of a stretch, so that the events at its edges are seen whole.
+_MARGIN = 4
 
 
 def score_events(
@@ -23,10 +29,35 @@ def score_events(
     if truth.empty:
         return {}
     options = replace(PredictOptions(**samples.reading.chosen()), events=True, false_alarms=false_alarms, hop=None)
-    found, background = find_events(network, read_for_events(network, samples.source, options), options)
-    found, truth = found[found["file"].isin(truth["file"])], truth[~truth["class"].astype(str).isin(background)]
-    scores = {"event_f1": round(event_f1(found, truth), 4), "second_f1": round(second_f1(found, truth), 4)}
-    return scores | {"events": len(found), "labelled_events": len(truth)}
+    dense, drawn = read_for_events(network, samples.source, options), _Stretches(truth)
+    windows = dense.table()
+    near = np.flatnonzero(drawn.hold(windows, -_MARGIN) | drawn.hold(windows, _MARGIN) | drawn.hold(windows))
+    found, background = find_events(network, dense.at_most(len(near), near), options)
+    truth = truth[~truth["class"].astype(str).isin(background)]
+    found, scored = found[drawn.hold(found)], truth[drawn.hold(truth)]
+    scores = {"event_f1": round(event_f1(found, scored), 4), "second_f1": round(second_f1(found, scored), 4)}
+    return scores | {"events": len(found), "labelled_events": len(scored), "events_not_drawn": len(truth) - len(scored)}
+
+
+class _Stretches:
+    """The labelled recordings, cut before every few events. Of very many events, only some stretches are drawn."""
+
+    def __init__(self, truth: pd.DataFrame) -> None:
+        firsts = truth[truth.groupby("file").cumcount() % _EVENTS_IN_A_STRETCH == 0]
+        share = 1 if len(truth) <= 2 * _EVENTS_DRAWN else _EVENTS_DRAWN / len(truth)
+        drawn = np.isin(np.arange(len(firsts)), seeded_rows(len(firsts), math.ceil(share * len(firsts))))
+        starts = firsts["start"].to_numpy()
+        self._of_file = {file: (starts[own[1:]], drawn[own]) for file, own in firsts.groupby("file").indices.items()}
+
+    def hold(self, spans: pd.DataFrame, shift: float = 0) -> np.ndarray:
+        """Whether each span's middle, moved by `shift` times its length, lies in a drawn stretch."""
+        times = (spans["start"] + (0.5 + shift) * (spans["end"] - spans["start"])).to_numpy()
+        held = np.zeros(len(spans), bool)
+        for file, rows in spans.groupby("file").indices.items():
+            if file in self._of_file:
+                cuts, drawn = self._of_file[file]
+                held[rows] = drawn[np.searchsorted(cuts, times[rows], "right")]
+        return held
 
 
 def event_f1(found: pd.DataFrame, truth: pd.DataFrame) -> float:
