@@ -73,7 +73,8 @@ def forward(model: str, data: str, most: int | None = None) -> Work:
 
     network = sparring.load(model)
     samples = load(data, spec=network.spec)
-    order = np.arange(len(samples))[:most] if samples.lengths is None else np.argsort(samples.lengths)
+    order = np.arange(len(samples))[:most]
+    order = order if samples.lengths is None else np.argsort(samples.lengths(order))
     parts = np.array_split(order, -(-len(order) // batch_size_for(samples)))
     batches = [samples.batch(part) for part in parts] if samples.texts else [samples.batch(parts[0])] * len(parts)
     work = torch.no_grad()(lambda batch: len(network.embed(torch.from_numpy(batch))))

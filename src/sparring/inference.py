@@ -78,7 +78,7 @@ def outputs_of(
     windows = samples.window_rows(items)
     _, owners, counts = np.unique(windows if per_window else samples.items[windows], False, True, True)
     if samples.lengths is not None:
-        by_length = np.argsort(samples.lengths[windows], kind="stable")
+        by_length = np.argsort(samples.lengths(windows), kind="stable")
         windows, owners = windows[by_length], owners[by_length]
     size = batch_size_for(samples)
     parts = [slice(start, start + size) for start in range(0, len(windows), size)]

@@ -1,6 +1,7 @@
 import csv
 import unicodedata
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -110,3 +111,11 @@ def test_a_pandas_table_and_a_folder_of_json_lines(tmp_path):
     table.to_json(tmp_path / "reviews.jsonl", orient="records", lines=True)
     for samples in (load(table, spec=text_spec(None, 1)), load(tmp_path)):
         assert samples.texts == ["lovely food", "cold room"] and samples.table()["label"].tolist() == ["good", "bad"]
+
+
+def test_a_few_texts_get_the_tokens_that_they_have_among_all(caplog):
+    texts = ["short", "a longer one", "é" * 40, *(f"line {number}" for number in range(20))]
+    samples, rows = load(texts, spec=learned_spec(texts[:2], 300, 30)), np.array([2, 0, 1])
+    few = samples.batch(rows), samples.lengths(rows)
+    assert samples.lengths(np.arange(len(texts)))[rows].tolist() == few[1].tolist()
+    assert (samples.batch(rows) == few[0]).all() and few[1][0] == 30 and "first 30 tokens" in caplog.text

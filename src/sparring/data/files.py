@@ -31,7 +31,6 @@ MODEL_FILES = re.compile(
 )
 FORMATS_OF_KIND = {"image": ["image"], "audio": ["audio"], "series": ["table", "array"], "text": ["table"]}
 MEDIA = ("image", "audio")
-_PLAIN = {suffix for suffix, name in FORMAT_OF.items() if name != "packed"}
 STRAY_SHARE = 0.1
 STRAY_TABLES = 3
 LOG_LINES = 50
@@ -251,9 +250,7 @@ def _main_format(source: Path, by_format: ByFormat, kind: str | None, report: No
 
 
 def _readable(files: list[File], report: Notes) -> list[File]:
-    unread = Notes(
-        [(file.name, reason) for file in files if file.suffix not in _PLAIN and (reason := why_unread(file))]
-    )
+    unread = Notes([(file.name, reason) for file in files if (reason := why_unread(file))])
     if not unread.skipped:
         return files
     unread.refuse_if_mostly_skipped(len(files) - len(unread.skipped))

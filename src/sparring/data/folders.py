@@ -21,6 +21,7 @@ SPLIT_OF = {word: split for split, words in SPLIT_WORDS.items() for word in word
 CONTAINER = re.compile(r"(images?|imgs?|pictures|photos|audio|wavs?|clips|sounds|data(set)?|set|split|files|samples|)")
 FOLD = re.compile(r"(fold|split|shard)[ _-]?\d+", re.IGNORECASE)
 UNLABELLED_FOLDERS = {"unlabelled", "unlabeled"}
+_SPLIT_HINT = re.compile("train|label|val|dev|test|out", re.IGNORECASE)
 
 
 def split_in(name: str) -> tuple[str | None, str]:
@@ -33,7 +34,7 @@ def split_in(name: str) -> tuple[str | None, str]:
 
 def splits_among(names: Iterable[str]) -> dict[str, str]:
     """Those of these siblings that stand for a split. `train_horn` does so only beside the likes of `test_horn`."""
-    found = {name: split_in(name) for name in names if re.search("train|label|val|dev|test|out", name, re.IGNORECASE)}
+    found = {name: split_in(name) for name in filter(_SPLIT_HINT.search, names)}
     partners = defaultdict(set)
     for split, rest in found.values():
         partners[rest].update([split] if split else [])
@@ -46,7 +47,8 @@ def splits_among(names: Iterable[str]) -> dict[str, str]:
 
 def read_paths(names: pd.Series) -> pd.DataFrame:
     """The `label`, `fold` and `split` of each path. The class is the highest other folder at which paths differ."""
-    codes, paths = pd.factorize(names)
+    codes, distinct = pd.factorize(names)
+    paths = distinct.tolist()
     folder_codes, folder_names = pd.factorize(np.array([path.rpartition("/")[0] for path in paths], object))
     folders, splits = _without_splits([name.split("/") if name else [] for name in folder_names])
     folds = [next(filter(FOLD.fullmatch, parts), None) for parts in folders]

@@ -81,7 +81,7 @@ def why_unread(file: File) -> str | None:
 
 
 def printable(name: str) -> str:
-    return name.encode("utf-8", "backslashreplace").decode()
+    return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()
 
 
 def is_parquet(path: Path) -> bool:

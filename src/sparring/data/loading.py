@@ -63,6 +63,7 @@ def load(
     """
     if isinstance(source, Samples):
         reading = source.reading if reading == DEFAULT_READING else reading
+        source = source.standardised_as(spec) if spec and spec != source.spec else source
         fits = source.spec == spec if spec else source.spec.paper or not paper
         if fits and reading == source.reading and (task in ("auto", "anomaly", source.task) or source.task is None):
             return source

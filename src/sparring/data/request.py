@@ -78,8 +78,8 @@ class Decoded:
     """Whether no value is missing."""
     windows: pd.DataFrame | None = None
     """`item`, `start` and `end` of each window, where an item can have several."""
-    lengths: np.ndarray | None = None
-    """Text: the tokens in each item. A batch is int64, and as long as its longest."""
+    lengths: Callable[[np.ndarray], np.ndarray] | None = None
+    """Text: the tokens in each of these items. A batch is int64, and as long as its longest."""
     texts: list[str] = field(default_factory=list)
     class_order: tuple[str, ...] = ()
     """The class names by index, where the files store indices and name them."""

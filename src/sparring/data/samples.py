@@ -1,5 +1,6 @@
 """A data set as windows, with a table that says where each came from."""
 
+import copy
 import logging
 from dataclasses import replace
 from typing import Any
@@ -114,6 +115,13 @@ class Samples:
         """The spec with these samples' own means and deviations."""
         return measured(self._decoded)
 
+    def standardised_as(self, spec: InputSpec) -> "Samples":
+        """The same samples, with the means and deviations of `spec`."""
+        same = copy.copy(self)
+        same.spec = replace(self.spec, mean=spec.mean, std=spec.std)
+        same._decoded = replace(self._decoded, spec=same.spec)
+        return same
+
     def for_fitting(self) -> "Samples":
         """Without the items that lie in a validation or test folder beside others."""
         table = self._decoded.table
@@ -138,7 +146,7 @@ class Samples:
             raw=(raw := decoded.raw) and (lambda wanted: raw(rows[wanted])),
             original=(original := decoded.original) and (lambda row: original(int(rows[row]))),
             table=decoded.table.iloc[items].reset_index(drop=True),
-            lengths=None if decoded.lengths is None else decoded.lengths[items],
+            lengths=(lengths := decoded.lengths) and (lambda wanted: lengths(rows[wanted])),
             texts=decoded.texts and [decoded.texts[item] for item in items],
             windows=None if spans is None else spans.assign(item=np.searchsorted(items, self.items[rows])),
         )

@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
-from scipy.stats import binom
 
 from sparring.data import Samples
 from sparring.data.notes import some
@@ -47,6 +45,9 @@ def task_of_labels(
 
 def _named_by_answers(own: Classes, labels: pd.Series, outputs: np.ndarray) -> list[object] | None:
     """The label for each of the teacher's classes, if it answers them too well for chance."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.stats import binom
+
     (codes, present), said, count = pd.factorize(labels), outputs.argmax(1), len(own.names)
     if (name_indices(present.tolist(), own.names)[codes] == said).mean() >= _LEAST_AGREEMENT and len(present) < count:
         return own.names

@@ -20,7 +20,7 @@ def batches_of(samples: "Samples", rows: np.ndarray) -> Iterator[tuple[np.ndarra
     """Some of `rows` and their windows, in small batches. Texts go by length, so that little is padding."""
     size = max(_VALUES_IN_A_BATCH // math.prod(samples.spec.shape), 1)
     if samples.lengths is not None:
-        rows, size = rows[np.argsort(samples.lengths[rows], kind="stable")], _TEXTS_IN_A_BATCH
+        rows, size = rows[np.argsort(samples.lengths(rows), kind="stable")], _TEXTS_IN_A_BATCH
     for start in range(0, len(rows), size):
         yield rows[start : start + size], samples.batch(rows[start : start + size])
 

@@ -7,6 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
@@ -16,6 +18,7 @@ from sparring.settings import Reading
 from sparring.text_marks import PAD
 
 _TEXTS_AT_A_TIME = 20_000
+_MOST_MARKS = 4
 
 
 class Ragged(NamedTuple):
@@ -70,22 +73,41 @@ def tokenised(texts: Sequence[str], spec: InputSpec) -> Ragged:
     return Ragged.of(each.ids for part in parts for each in part)
 
 
+class _OnDemand:
+    """A short run or a report looks at few texts of a corpus. All are tokenised once most are asked for."""
+
+    def __init__(self, texts: list[str], spec: InputSpec) -> None:
+        self._texts, self._spec = texts, spec
+        self._whole = None if spec.tokenizer else Ragged(*np.broadcast_to(1, (3, len(texts))))
+
+    def _holding(self, rows: np.ndarray) -> tuple[Ragged, np.ndarray]:
+        if self._whole is None and 2 * len(rows) > len(self._texts):
+            self._whole = tokenised(self._texts, self._spec)
+        if self._whole is None:
+            return tokenised([self._texts[row] for row in rows], self._spec), np.arange(len(rows))
+        return self._whole, rows
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        ragged, rows = self._holding(rows)
+        return ragged.lengths[rows]
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        ragged, rows = self._holding(rows)
+        return ragged.padded(rows, self._spec.pad)
+
+
 def read(request: Request, source: Any = None) -> Decoded:
     """Without a model's tokenizer there are only the `texts`, and no batches."""
     request.expect("text")
     table = from_files(request) if source is None else from_memory(source, request)
     spec, texts = request.spec or text_spec(None, 1), table["text"].tolist()
-    ragged = tokenised(texts, spec) if spec.tokenizer else Ragged(*np.ones((3, len(texts)), int))
-    if spec.tokenizer and (cut := ragged.lengths >= spec.shape[0]).any():
-        request.report.note(f"Only the first {spec.shape[0]} tokens of a long text are read", *table["id"][cut])
+    tokens, most = _OnDemand(texts, spec), spec.shape[0]
+    if spec.tokenizer:
+        sizes = pc.binary_length(pa.array(table["text"])).to_numpy()
+        long = np.flatnonzero(sizes + _MOST_MARKS >= most)  # a token takes at least a byte
+        if len(cut := long[tokens.lengths(long) >= most]):
+            request.report.note(f"Only the first {most} tokens of a long text are read", *table["id"].iloc[cut])
     content = hashlib.sha256("\n".join(texts).encode()).hexdigest()
     found, table.attrs = Reading(**{str(part): value for part, value in table.attrs.items()}), {}
-    return Decoded(
-        spec,
-        lambda rows: ragged.padded(rows, spec.pad),
-        table.drop(columns="text"),
-        content,
-        lengths=ragged.lengths,
-        texts=texts,
-        found=found,
-    )
+    table = table.drop(columns="text")
+    return Decoded(spec, tokens.padded, table, content, lengths=tokens.lengths, texts=texts, found=found)

@@ -176,4 +176,4 @@ def _ids(samples: Samples, rows: np.ndarray) -> list[list[int]]:
     parts = np.array_split(rows, len(rows) // 1000 + 1)
     padded = (ids for part in parts for ids in samples.batch(part).tolist())
     assert samples.lengths is not None
-    return [ids[:length] for ids, length in zip(padded, samples.lengths[rows].tolist(), strict=True)]
+    return [ids[:length] for ids, length in zip(padded, samples.lengths(rows).tolist(), strict=True)]
