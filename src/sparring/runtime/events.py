@@ -19,7 +19,9 @@ Event = dict[str, Any]
 
 BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
 _SECOND_SOUND = 0.35
-"""The probability from which a sound counts, as a tag or beside a likelier class."""
+"""The probability from which a sound counts beside a likelier class."""
+_FAINT_TAG, _CLEAR_TAG = 0.15, 0.4
+"""A sound's tag lasts while it is over the first, and counts if its mean is over the second."""
 _STRANGE_SOUNDS = 0.001
 _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
@@ -30,6 +32,7 @@ class EventRules:
 
     hears = False
     """Whether `loud` needs the windows themselves."""
+    least_confidence = 0.0
 
     def __init__(self, spec: InputSpec, decoding: dict[str, Any], options: PredictOptions) -> None:
         self._spec, self._decoder = spec, decoder_for(decoding, options.false_alarms)
@@ -93,6 +96,8 @@ class SoundRules(EventRules):
             # Sounds that overlap, or a new backdrop, are a little strange to any model.
             self._judge = decoder_for(decoding, options.false_alarms or _STRANGE_SOUNDS)
             self._decoder = decoder_for(decoding | {"thresholds": None})
+        if isinstance(self._decoder, TagDecoder):
+            self.least_confidence = _CLEAR_TAG
 
     def _steps(self) -> int:
         return window_samples(self._spec)
@@ -107,7 +112,7 @@ class SoundRules(EventRules):
     def _shown(self, probabilities: np.ndarray) -> np.ndarray:
         if self._decoder.exclusive:
             return super()._shown(probabilities) | (probabilities > _SECOND_SOUND + 1 / len(probabilities) ** 2)
-        return probabilities > (_SECOND_SOUND if isinstance(self._decoder, TagDecoder) else 0.5)
+        return probabilities > (_FAINT_TAG if isinstance(self._decoder, TagDecoder) else 0.5)
 
     def loud(self, inputs: np.ndarray) -> np.ndarray | None:
         if self._spec.is_waveform:
@@ -215,11 +220,11 @@ class EventFinder:
         return [event for index in over for event in self._finished(index, self._runs.pop(index))]
 
     def _finished(self, index: int, run: _Run) -> list[Event]:
-        rules = self._rules
-        if run.end - run.start < rules.shortest[index] - 1e-6:
+        rules, confidence = self._rules, float(run.total / run.windows)
+        if run.end - run.start < rules.shortest[index] - 1e-6 or confidence < rules.least_confidence:
             return []
         start, end = (round(float(time), 3) for time in rules.narrowed(run, index))
-        return [{"start": start, "end": end, "class": rules.names[index], "confidence": float(run.total / run.windows)}]
+        return [{"start": start, "end": end, "class": rules.names[index], "confidence": confidence}]
 
 
 def _heard(window: _Window, start: float, end: float, seconds: float) -> tuple[float, float] | None:

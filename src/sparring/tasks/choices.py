@@ -22,6 +22,8 @@ _BINS = 15
 class Choices(Task):
     predicts, output_name = True, "logits"
     score_name, score_title = "accuracy", "Accuracy"
+    smoothness = 1.0
+    """The head's penalty, as a multiple of the usual one."""
 
     @staticmethod
     def misfit(logits: np.ndarray, wanted: np.ndarray) -> tuple[float, np.ndarray]:
@@ -37,7 +39,8 @@ class Choices(Task):
         present = wanted.max(0) > 0
         wanted = wanted[:, present]
         problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
-        fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], problem.usual_penalty, _CURVATURE)
+        penalty = self.smoothness * problem.usual_penalty
+        fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], penalty, _CURVATURE)
         weight, bias = (
             fitted[0].new_zeros(len(present), features.shape[1]),
             fitted[1].new_full(present.shape, RULED_OUT),

@@ -39,6 +39,7 @@ class Tags(Choices):
     """Its accuracy is the share of samples that get exactly their tags."""
 
     kind, gives = "tags", "the tags {names}"
+    smoothness = 30.0  # a tag is often learned from the windows of a few events, which are easy to memorise
 
     @classmethod
     def of(cls, samples: Samples) -> Self:
