@@ -55,9 +55,10 @@ def main(
     encoder = f"resnet18-{'large' if name == 'speech' else 'small'}-w{width}"
     shared = {"preset": "paper", "objective": objective, "encoder": encoder, "steps": steps, "batch_size": batch_size}
     small_viewmaker = {"viewmaker_width": viewmaker_width, "downsample": downsample}
+    sizes = f"w{width} v{viewmaker_width} d{downsample}"
     sweep = {f"budget {budget:g}": ROWS["learned"] | {"budget": budget} for budget in budgets}
     for row, options in (sweep or {row: ROWS[row] for row in rows or ROWS}).items():
-        run = work / f"{name} {objective} w{width} {steps} steps of {batch_size or 'the published size'}" / row
+        run = work / f"{name} {objective} {sizes} {steps} steps of {batch_size or 'the published size'}" / row
         narrow = small_viewmaker if options["views"] == "learned" else {}
         finished_run(sparring.pretrain, train, run, no_report=True, device=device, **shared | options | narrow)
         found = kept(

@@ -82,7 +82,7 @@ CASES = [
         for data in (FEW, MANY)
     ),
     *(_applied(verb, "images", data, out=f"{verb}.csv") for verb in ("suggest", "audit") for data in (FEW, MANY)),
-    *(_applied("search", "images", data, like="class 0/0.jpg", out="out.csv") for data in (FEW, MANY)),
+    *(_applied("search", "images", data, like="class 0/0.jpg", out="search.csv") for data in (FEW, MANY)),
     Case("export", "", ("pictures",), {"out": "out.onnx"}, [("exporting", "pictures")]),
     *(
         Case("predict", data, ("out.onnx", data), {"out": "out.csv"}, [("in_onnx", "out.onnx", data)])

@@ -45,6 +45,13 @@ def test_resume(reviews, stops_and_resumes, verb, options):
     stops_and_resumes(lambda out: verb(reviews["x"], out, steps=5, batch_size=8, **options), 2, data=reviews["x"])
 
 
+def test_a_run_on_a_folder_with_a_test_part_resumes(reviews, stops_and_resumes, tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    for name, lines in {"train": reviews["x"][10:], "test": reviews["x"][:10]}.items():
+        (folder / f"{name}.txt").write_text("\n".join(lines))
+    stops_and_resumes(lambda out: text.autoencoder(folder, out, steps=5, batch_size=8, width=8), 2)
+
+
 def test_samples_are_drawn_with_the_mean_and_covariance_of_the_codes(rng):
     codes, spread, draws = 3 + rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)), CodeSpread(), torch.randn(50_000, 3)
     assert spread(draws) is draws

@@ -20,7 +20,6 @@ from sparring.pretraining.pretrain import pretrain
 from sparring.reading import Location, as_path, read
 from sparring.settings import Reading
 from sparring.storage.guards import check_folder
-from sparring.supervised.evaluate import evaluate
 from sparring.supervised.probe import probe
 
 _LABELS = 30
@@ -50,7 +49,6 @@ def demo(out: Location | None = None, *, steps: int = 300, overwrite: bool = Fal
             report(run, data=test)
         exported = find_spec("onnxscript") and find_spec("onnxruntime") and _exported(small, overwrite)
         predict(exported or small, test, folder / "predictions.csv", overwrite=overwrite)
-        figures["accuracy"] = evaluate(classifier, test)["accuracy"]
         return {**figures, "distilled": student, "exported": bool(exported), "out": out and str(out)}
 
 

@@ -3,10 +3,12 @@
 import os
 import signal
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sparring.data.notes import Notes
 from sparring.errors import SparringError
@@ -37,13 +39,23 @@ def in_order(
     if workers == 1 or len(first) < 2:
         yield from map(run, chain(first, jobs))
         return
+    yield from (_on_processes if processes else _on_threads)(run, chain(first, jobs), workers)
+
+
+def _on_threads(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
+    """Not by joblib, whose threads would also make the jobs, one at a time."""
+    with ThreadPoolExecutor(workers) as pool:
+        waiting = deque(pool.submit(work, job) for job in islice(jobs, 2 * workers))
+        while waiting:
+            waiting.extend(pool.submit(work, job) for job in islice(jobs, 1))
+            yield waiting.popleft().result()
+
+
+def _on_processes(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
     import joblib
 
-    pool: dict[str, Any] = {"backend": "threading"}
-    if processes:
-        pool = {"backend": "loky", "initializer": _quiet_worker, "idle_worker_timeout": 2, "max_nbytes": None}
-    parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, **pool)
-    results = parallel(map(joblib.delayed(run), chain(first, jobs)))
+    pool = {"initializer": _quiet_worker, "idle_worker_timeout": 2, "max_nbytes": None}
+    results = joblib.Parallel(workers, "loky", "generator", batch_size=1, **pool)(map(joblib.delayed(work), jobs))
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it before its warning is silenced
             yield result

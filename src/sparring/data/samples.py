@@ -122,6 +122,16 @@ class Samples:
         same._decoded = replace(self._decoded, spec=same.spec)
         return same
 
+    def tokenised(self, spec: InputSpec) -> "Samples":
+        """The same texts, in the tokens of `spec`."""
+        from sparring.data.text.tokens import tokens_of
+
+        tokens = tokens_of(self.texts, self._decoded.table["id"], spec, report := Notes())
+        decoded = replace(self._decoded, spec=spec, fetch=tokens.padded, lengths=tokens.lengths)
+        for note in report.notes():
+            log.warning("%s", note)
+        return Samples(decoded, report, self.source, self.reading)
+
     def for_fitting(self) -> "Samples":
         """Without the items that lie in a validation or test folder beside others."""
         table = self._decoded.table

@@ -40,7 +40,7 @@ _BATCH_SIZES, _USUAL_BATCH_SIZE = {"lenet": 128, "timm": 32, "hf": 32}, 48
 _COSTLY = 40
 _STEPS_IN_AN_EPOCH_WITHOUT_DATA = 250
 _DEFAULT_STEPS = 4000
-# About seven minutes of two cores. A run that would get few steps for it takes smaller batches.
+# About eight minutes of two cores. A run that would get few steps for it takes smaller batches.
 _OPERATIONS_WITHOUT_DATA, _FEW_STEPS, _SMALLEST_BATCH = 6.4e13, 1000, 16
 
 

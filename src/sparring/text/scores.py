@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import jensenshannon
+import pandas as pd
 
 from sparring.extras import need
 
@@ -41,6 +41,8 @@ class RealText:
 
     def scores(self, samples: Sequence[str]) -> dict[str, float]:
         """JS-n in bits between character n-grams; BLEU-n with the corpus as references; two percentages."""
+        from scipy.spatial.distance import jensenshannon
+
         found = {}
         for n, real in enumerate(self._characters, 1):
             own = Counter(chain.from_iterable(_grams(text, n) for text in samples))
@@ -76,7 +78,8 @@ class RealText:
 
 def held_out_rows(texts: Sequence[str], most: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows to train on, and a tenth of the distinct texts, at most `most`, of which training sees no copy."""
-    last_row = {text: row for row, text in enumerate(texts)}
-    held = np.random.default_rng(0).permutation(list(last_row.values()))[: min(most, len(last_row) // 10)]
-    unseen = {texts[row] for row in held}
-    return np.array([row for row, text in enumerate(texts) if text not in unseen]), np.sort(held)
+    codes, distinct = pd.factorize(np.array(texts, object))
+    last_rows = np.zeros(len(distinct), int)
+    np.maximum.at(last_rows, codes, np.arange(len(texts)))
+    held = np.random.default_rng(0).permutation(last_rows)[: min(most, len(distinct) // 10)]
+    return np.flatnonzero(~np.isin(codes, codes[held])), np.sort(held)

@@ -74,11 +74,17 @@ class Batches(Steps):
 class LengthSortedBatches(Batches):
     """Samples of about one length go together, so that little is padding."""
 
-    def order(self, epoch: int) -> np.ndarray:
-        rows, lengths = super().order(epoch).ravel(), self.samples.lengths
-        assert lengths is not None
-        rows = rows[np.lexsort((lengths(rows), np.arange(len(rows)) // (_BATCHES_SORTED_TOGETHER * self.size)))]
-        return np.random.default_rng([self.seed, epoch]).permutation(rows.reshape(self.per_epoch, self.size))
+    def at(self, step: int, device: torch.device) -> Batch:
+        epoch, index = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._rows = epoch, self.order(epoch)
+            self._turns = np.random.default_rng([self.seed, epoch]).permutation(self.per_epoch)
+        place = self._turns[index] % _BATCHES_SORTED_TOGETHER
+        together = self._rows[self._turns[index] - place :][:_BATCHES_SORTED_TOGETHER].ravel()
+        assert self.samples.lengths is not None
+        rows = together[np.argsort(self.samples.lengths(together), kind="stable")].reshape(-1, self.size)[place]
+        own = rows.reshape(distributed.world_size(), -1)[distributed.rank()]
+        return Batch(sent(self.samples.batch(own), device), sent(own, device), step)
 
 
 def fits_on(device: torch.device, size: int) -> bool:

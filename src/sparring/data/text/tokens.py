@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
+from sparring.data.notes import Notes
 from sparring.data.request import Decoded, Request
 from sparring.data.spec import InputSpec
 from sparring.data.text.sentences import from_files, from_memory
@@ -74,14 +74,15 @@ def tokenised(texts: Sequence[str], spec: InputSpec) -> Ragged:
 
 
 class _OnDemand:
-    """A short run or a report looks at few texts of a corpus. All are tokenised once most are asked for."""
+    """A short run or a report looks at few texts of a corpus. All are tokenised once half as many were asked for."""
 
     def __init__(self, texts: list[str], spec: InputSpec) -> None:
-        self._texts, self._spec = texts, spec
+        self._texts, self._spec, self._asked = texts, spec, 0
         self._whole = None if spec.tokenizer else Ragged(*np.broadcast_to(1, (3, len(texts))))
 
     def _holding(self, rows: np.ndarray) -> tuple[Ragged, np.ndarray]:
-        if self._whole is None and 2 * len(rows) > len(self._texts):
+        self._asked += len(rows)
+        if self._whole is None and 2 * self._asked > len(self._texts):
             self._whole = tokenised(self._texts, self._spec)
         if self._whole is None:
             return tokenised([self._texts[row] for row in rows], self._spec), np.arange(len(rows))
@@ -96,18 +97,22 @@ class _OnDemand:
         return ragged.padded(rows, self._spec.pad)
 
 
+def tokens_of(texts: list[str], ids: pd.Series, spec: InputSpec, report: Notes) -> _OnDemand:
+    tokens, most = _OnDemand(texts, spec), spec.shape[0]
+    if spec.tokenizer:
+        sizes = np.fromiter(map(len, map(str.encode, texts)), int)
+        long = np.flatnonzero(sizes + _MOST_MARKS >= most)  # a token takes at least a byte
+        if len(cut := long[tokens.lengths(long) >= most]):
+            report.note(f"Only the first {most} tokens of a long text are read", *ids.iloc[cut])
+    return tokens
+
+
 def read(request: Request, source: Any = None) -> Decoded:
     """Without a model's tokenizer there are only the `texts`, and no batches."""
     request.expect("text")
     table = from_files(request) if source is None else from_memory(source, request)
     spec, texts = request.spec or text_spec(None, 1), table["text"].tolist()
-    tokens, most = _OnDemand(texts, spec), spec.shape[0]
-    if spec.tokenizer:
-        sizes = pc.binary_length(pa.array(table["text"])).to_numpy()
-        long = np.flatnonzero(sizes + _MOST_MARKS >= most)  # a token takes at least a byte
-        if len(cut := long[tokens.lengths(long) >= most]):
-            request.report.note(f"Only the first {most} tokens of a long text are read", *table["id"].iloc[cut])
     content = hashlib.sha256("\n".join(texts).encode()).hexdigest()
     found, table.attrs = Reading(**{str(part): value for part, value in table.attrs.items()}), {}
-    table = table.drop(columns="text")
+    tokens, table = tokens_of(texts, table["id"], spec, request.report), table.drop(columns="text")
     return Decoded(spec, tokens.padded, table, content, lengths=tokens.lengths, texts=texts, found=found)

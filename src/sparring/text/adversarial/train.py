@@ -24,7 +24,7 @@ from sparring.training.run_data import read_unchanged, remembered
 from sparring.training.runs import single_process_run
 
 _PADDING, _OTHER = "\0", "\ufffd"
-_COVERED, _MOST_CHARACTERS = 0.999, 3000
+_COVERED, _MOST_CHARACTERS, _MOST_COUNTED = 0.999, 3000, 100_000
 _SCORED, _MOST_REFERENCES = 640, 20_000
 _BATCH_SIZE, _RATE, _STEPS = 32, 0.04, 4000
 
@@ -57,7 +57,7 @@ def reopen(config: dict[str, Any], model: TextGan, resumption: Resumption) -> Jo
 
 def _alphabet(texts: list[str], length: int) -> str:
     """The commonest characters, as many as cover nearly all of the text."""
-    counts = Counter(chain.from_iterable(text[:length] for text in texts))
+    counts = Counter(chain.from_iterable(text[:length] for text in some_of(texts, _MOST_COUNTED)))
     characters, numbers = zip(*counts.most_common(_MOST_CHARACTERS), strict=True)
     needed = np.searchsorted(np.cumsum(numbers), _COVERED * counts.total()) + 1
     # Sorted, since characters that are seen once would otherwise stand in the order of the text that has them.

@@ -11,7 +11,7 @@ import torch
 from sparring.data import Samples
 from sparring.data.text.tokens import tokenizer_of
 from sparring.model import Architecture
-from sparring.reading import Data, Location, read
+from sparring.reading import Data, Location
 from sparring.text.corpus import read_corpus
 from sparring.text.denoising.method import Denoising
 from sparring.text.generation import reconstruct
@@ -48,7 +48,7 @@ def autoencoder(
             "pad": spec.pad,
             **sizes,
         }
-        samples = read(corpus.texts, AutoencoderOptions(), spec)
+        samples = corpus.tokenised(spec)
         optimisation = Optimisation("muon", chosen.rate_or(_RATE), 0.01)
         recipe = {
             "batch_size": chosen.batch_size or _BATCH_SIZE,
