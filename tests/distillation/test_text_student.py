@@ -140,3 +140,12 @@ def test_a_teacher_keeps_its_head_for_labels_that_it_knows(tiny_bert, reviews, t
 def test_mistakes(tiny_bert, reviews, options, message):
     with pytest.raises(SparringError, match=message):
         sparring.distill(tiny_bert, **{"data": reviews["x"], **options})
+
+
+@pytest.mark.parametrize(("task", "score", "bounds"), [("tags", "accuracy", (80, 100)), ("number", "rmse", (0, 1))])
+def test_tags_and_numbers_of_text_reach_the_student(tiny_bert, reviews, task, score, bounds):
+    texts = reviews["x"]
+    tags = [";".join(word for word in ("food", "very", "quite") if word in text) or "plain" for text in texts]
+    data = {"x": texts, "y": tags if task == "tags" else [len(text.split()) * 2.5 for text in texts]}
+    student = sparring.distill(sparring.probe(tiny_bert, data, task=task).classifier, data=texts, steps=150)
+    assert bounds[0] <= sparring.evaluate(student, data)[score] <= bounds[1]

@@ -32,6 +32,10 @@ def test_operations_are_counted_as_pytorch_counts_them(request, data):
     assert operations(model, x) == counter.get_total_flops() / 2 > 1000
 
 
+def test_an_lstms_operations_are_counted():
+    assert operations(nn.LSTM(3, 5, batch_first=True), torch.zeros(2, 7, 3)) == 2 * 7 * 4 * 5 * (3 + 5)
+
+
 def test_a_run_never_waits_for_the_compiler_to_load():
     script = (
         "import sparring, sys, numpy; sparring.pretrain(numpy.random.rand(20, 2, 32), steps=2); print(*sys.modules)"

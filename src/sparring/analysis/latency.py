@@ -24,7 +24,7 @@ def seconds_a_call(network: Callable[[Tensor], Tensor], x: Tensor) -> float:
 
 
 class _Counting(TorchDispatchMode):
-    """As `FlopCounterMode`, which first imports PyTorch's compiler. That takes over a second."""
+    """As `FlopCounterMode`, which overlooks a CPU's LSTMs, and takes over a second to import PyTorch's compiler."""
 
     total = 0
 
@@ -41,6 +41,8 @@ class _Counting(TorchDispatchMode):
         result = func(*args, **kwargs or {})
         if formula := flop_registry.get(func.overloadpacket):
             self.total += formula(*args, **kwargs or {}, out_val=result)
+        elif func is torch.ops.aten.mkldnn_rnn_layer.default:
+            self.total += 2 * args[0][..., 0].numel() * (args[1].numel() + args[2].numel())
         return result
 
 

@@ -22,8 +22,6 @@ _BINS = 15
 class Choices(Task):
     predicts, output_name = True, "logits"
     score_name, score_title = "accuracy", "Accuracy"
-    smoothness = 1.0
-    """The head's penalty, as a multiple of the usual one."""
 
     @staticmethod
     def misfit(logits: np.ndarray, wanted: np.ndarray) -> tuple[float, np.ndarray]:
@@ -34,12 +32,16 @@ class Choices(Task):
         """With this share of the labels taken for guesses."""
         raise NotImplementedError
 
+    def _smoothness(self, labels: int) -> float:
+        """The head's penalty, as a multiple of the usual one."""
+        return 1.0
+
     def fit(self, features: np.ndarray, targets: np.ndarray, parts: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         problem, wanted = LinearProblem.of(features), self.wanted(targets)
         present = wanted.max(0) > 0
         wanted = wanted[:, present]
         problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
-        penalty = self.smoothness * problem.usual_penalty
+        penalty = self._smoothness(len(wanted)) * problem.usual_penalty
         fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], penalty, _CURVATURE)
         weight, bias = (
             fitted[0].new_zeros(len(present), features.shape[1]),

@@ -39,7 +39,6 @@ class Tags(Choices):
     """Its accuracy is the share of samples that get exactly their tags."""
 
     kind, gives = "tags", "the tags {names}"
-    smoothness = 30.0  # a tag is often learned from the windows of a few events, which are easy to memorise
 
     @classmethod
     def of(cls, samples: Samples) -> Self:
@@ -74,6 +73,10 @@ class Tags(Choices):
 
     def from_average(self, wanted: np.ndarray) -> np.ndarray:
         return wanted - 0.5
+
+    def _smoothness(self, labels: int) -> float:
+        """Many labels are mostly the windows of a few events, which are easy to memorise."""
+        return float(np.clip(labels / 100, 1, 30))
 
     def _softened(self, wanted: np.ndarray, share: float) -> np.ndarray:
         return (1 - share) * wanted + share * wanted.mean()

@@ -38,6 +38,8 @@ _KEPT_FEATURES = 64
 _NEAR_IN_LENGTH = 3000
 _WEIGHTS = {"features": 1.0, "logits": 1.0, "hard": 1.0, "labels": 0.1}
 _WEIGHT_OF_STATES = 2.0
+# Timid logits still pick the right class, but leave every tag under its threshold.
+_WEIGHT_OF_TAGS = 10.0
 _THAWED = (("head",), ("head", "lstm", "biases"), ("head", "lstm", "biases", "tokens"))
 # Adam's, as shares of the learning rate, which is Muon's.
 _HEAD_RATE, _TOKEN_RATE = 0.15, 0.045
@@ -205,6 +207,8 @@ class TextTransfer(DistillationMethod):
             losses["hard"] = F.cross_entropy(guess.output, answers.argmax(1))
         if "logits" in names and isinstance(self.student.task, Classes):
             losses["logits"] = F.mse_loss(log_odds(guess.output), log_odds(answers)) / self._spread
+        elif "logits" in names and isinstance(self.student.task, Number):
+            losses["logits"] = self.student.task.loss(guess.output, answers)
         elif "logits" in names:
-            losses["logits"] = self.student.task.imitation_loss(guess.output, answers, 1, True)
+            losses["logits"] = _WEIGHT_OF_TAGS * F.mse_loss(guess.output, answers) / self._spread
         return losses
