@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 import mmap
 import os
 import re
@@ -111,9 +112,9 @@ class Cache:
     def __init__(self, source: Path | None = None, files: Sequence[str] = (), stage: str = "") -> None:
         self._origin = str(source.absolute()) if source else None
         self._source = source and f"sparring-{digest_of(self._origin, stage)}"
-        self._current = (
-            f"{self._source}-{digest_of(code_digest(Path(__file__).parent), [_state(file) for file in files])}"
-        )
+        # Not JSON, which takes ten times as long. This version of the format depends on the values alone.
+        states = hashlib.sha256(marshal.dumps(list(map(_state, files)), 2)).hexdigest()
+        self._current = f"{self._source}-{digest_of(code_digest(Path(__file__).parent), states)}"
 
     def find(self, settings: Any) -> Entry | None:
         """The entry for these settings, if it has been built."""

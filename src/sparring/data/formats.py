@@ -76,6 +76,8 @@ def inner(file: File) -> File:
 
 def why_unread(file: File) -> str | None:
     """For a format that is known, but has no reader."""
+    if FORMAT_OF.get(file.suffix, "packed") != "packed":
+        return None
     unread = UNREAD.get(suffix := inner(file).suffix)
     return unread and f"{unread.name or f'the {suffix} format'} is not supported; {unread.advice}"
 

@@ -10,6 +10,8 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from sparring.data.notes import Notes
 from sparring.errors import SparringError
 
@@ -99,7 +101,8 @@ def decode_each(
     remaining, read = iter(jobs), 0
     processes = count >= _FEWEST_FOR_PROCESSES
     parts = iter(lambda: list(islice(remaining, _JOBS_IN_A_MESSAGE if processes else chunk)), [])
-    with closing(in_order(run, parts, threads, processes=processes)) as outcomes:
+    # The idle threads of NumPy's BLAS would spin on the cores that decode.
+    with threadpool_limits(1, "blas"), closing(in_order(run, parts, threads, processes=processes)) as outcomes:
         for position, (name, result, reason) in enumerate(chain.from_iterable(outcomes)):
             if result is None:
                 report.skip(name, reason)

@@ -16,6 +16,7 @@ from sparring.runtime.decoding import decoder_for
 from sparring.supervised.answers import answers_of
 from sparring.supervised.features import Features, answers_from
 from sparring.supervised.splits import Layout, Split
+from sparring.tasks.linear import threads_for
 from sparring.tasks.novelty import History, Novelty, Usual
 from sparring.tasks.task import Task
 
@@ -67,7 +68,8 @@ def learn_usual(model: Model, windows: Usual, layout: Layout, kinds: np.ndarray 
         leeway = None if windows.measures is None else model.parts.leeway(windows.measures)
         history = History(worth, *leeway) if worth and leeway and kinds is None else None
         trust = _TRUST_IN_PARTS_BESIDE_A_HEAD if model.task.predicts else 1.0
-        model.novelty = Novelty.of(usual, splits, trust, layout.groups[owners], history)
+        with threads_for(usual.embeddings):
+            model.novelty = Novelty.of(usual, splits, trust, layout.groups[owners], history)
 
 
 def fitted(

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from sparring.runtime.decoding import Columns
-from sparring.tasks.linear import LinearProblem
+from sparring.tasks.linear import LinearProblem, threads_for
 from sparring.tasks.task import Check, Figures, Task
 
 RULED_OUT = -1e9
@@ -40,9 +40,10 @@ class Choices(Task):
         problem, wanted = LinearProblem.of(features), self.wanted(targets)
         present = wanted.max(0) > 0
         wanted = wanted[:, present]
-        problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
         penalty = self._smoothness(len(wanted)) * problem.usual_penalty
-        fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], penalty, _CURVATURE)
+        with threads_for(features):
+            problem.weigh_by(wanted, parts, _LEAST_PART_WEIGHT)
+            fitted = problem.solve(lambda z: self.misfit(z, wanted), wanted.shape[1], penalty, _CURVATURE)
         weight, bias = (
             fitted[0].new_zeros(len(present), features.shape[1]),
             fitted[1].new_full(present.shape, RULED_OUT),

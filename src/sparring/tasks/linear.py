@@ -26,11 +26,16 @@ _TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 2e-3
 _ROUNDS_OF_EVIDENCE, _LABELS_FOR_WEIGHING = 12, 300
 _VALUES_WORTH_THREADS = 50_000_000
 
-_pools = cache(ThreadpoolController)
+
+@cache
+def _pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 - so that its BLAS is found
+
+    return ThreadpoolController()
 
 
-def _threads_for(x: np.ndarray) -> AbstractContextManager[Any]:
-    """NumPy's and SciPy's threads take turns in a fit, and each pool spins while the other works."""
+def threads_for(x: np.ndarray) -> AbstractContextManager[Any]:
+    """NumPy's, SciPy's and PyTorch's threads take turns in a fit, and each pool spins while another works."""
     return _pools().limit(limits=1 if x.size < _VALUES_WORTH_THREADS else None, user_api="blas")
 
 
@@ -137,7 +142,7 @@ class LinearProblem:
 
         start = np.zeros((x.shape[1] + 1) * outputs)
         limits = {"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE if exact else _ROUGH_TOLERANCE, "maxcor": 6}
-        with _threads_for(x):
+        with threads_for(x):
             weight, bias = layer(minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x)
         weight = (weight if rotation is None else rotation @ weight).T / self.scale
         return torch.tensor(weight).float(), torch.tensor(bias - weight @ self.centre.astype(np.float64)).float()

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.sparse import block_diag, coo_array
 
 TILE = 4
 # Small points whose products are exact in binary keep the rounding error low.
@@ -61,7 +61,7 @@ def _strided(tile: int, kernel: int, stride: int) -> tuple[np.ndarray, np.ndarra
 
     def interleaved(blocks: tuple[np.ndarray, ...]) -> np.ndarray:
         places = np.concatenate([phase + stride * np.arange(block.shape[1]) for phase, block in enumerate(blocks)])
-        return np.asarray(block_diag(*blocks) @ np.eye(places.max() + 1)[places])
+        return np.asarray(block_diag(list(map(coo_array, blocks))) @ np.eye(places.max() + 1)[places])
 
     return interleaved(before), interleaved(weights), np.vstack(after)
 
