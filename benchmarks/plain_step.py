@@ -1,13 +1,14 @@
 """The yardstick for training speed: the paper's CIFAR-10 step in plain PyTorch, with none of Sparring's code.
 
 It is eager float32, and each of the two optimisers gets a forward pass of its own, as in the authors' code. It loads
-no data.
+no data, and takes no gradient that is not used.
 """
 
 import json
 import math
 import statistics
 import time
+from itertools import permutations
 
 import cyclopts
 import torch
@@ -88,7 +89,9 @@ def main(steps: int = 3, device: str = "cpu") -> None:
     images, seconds = torch.rand(BATCH, 3, 32, 32, device=device), []
     for _ in range(1 + steps):
         started = time.perf_counter()
-        for optimiser in optimisers:
+        for optimiser, (learning, frozen) in zip(optimisers, permutations([encoder, viewmaker]), strict=True):
+            learning.requires_grad_(True)
+            frozen.requires_grad_(False)
             first, second = (encoder(viewmaker(images)) for _ in range(2))
             others = (first @ torch.cat([first, second]).T / TEMPERATURE).logsumexp(1) - math.log(2 * BATCH)
             loss = (others - (first * second).sum(1) / TEMPERATURE).mean()
