@@ -238,3 +238,11 @@ def test_a_late_part_of_a_lossy_file_is_the_right_one(tmp_path, name, codec):
     (part, _), (whole, _) = decoding.part_of(path, 4, 4.5), decoding.part_of(path, 0, 5)
     assert part.std() > 0.3
     np.testing.assert_allclose(part, whole[64_000:72_000], atol=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff", "caf"])
+def test_every_16_bit_value_decodes_as_libsndfile_scales_it(tmp_path, suffix):
+    path = tmp_path / f"ramp.{suffix}"
+    soundfile.write(path, np.arange(-(2**15), 2**15).astype(np.int16).reshape(-1, 2), 8192, "PCM_16")
+    found, _ = decoding.part_of(str(path), 0, 4)
+    np.testing.assert_array_equal(found, soundfile.read(path, dtype="float32")[0], strict=True)

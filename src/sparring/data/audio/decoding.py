@@ -90,12 +90,15 @@ def _with_libsndfile(stream: IO[bytes], stack: ExitStack) -> Sound | None:
     if not 0 < file.frames < 2**62 or file.format == "MP3":  # one that was written to a pipe states no length
         return None
 
+    def read(frames: int) -> np.ndarray:
+        if file.subtype == "PCM_16":  # NumPy scales these several times faster than libsndfile
+            return file.read(frames, "int16", always_2d=True) * np.float32(2**-15)
+        return file.read(frames, "float32", always_2d=True)
+
     def blocks(first: int) -> Iterator[np.ndarray]:
         if first:
             file.seek(min(first, file.frames))
-        while first < file.frames and len(
-            block := file.read(min(BLOCK_FRAMES, file.frames - first), "float32", always_2d=True)
-        ):
+        while first < file.frames and len(block := read(min(BLOCK_FRAMES, file.frames - first))):
             first += len(block)
             yield block
 
