@@ -1,8 +1,9 @@
 """Learning a tokenizer from the user's texts. It is stored with the model, so it must hold nothing rare."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from sparring.data import InputSpec
@@ -38,11 +39,20 @@ def learned_spec(texts: Sequence[str], vocabulary: int, most_tokens: int) -> Inp
 
 def _shared(model: dict[str, Any], texts: list[str]) -> tuple[dict[str, int], list[tuple[str, str]]]:
     """The tokens and merges that several texts have. The trainer alone counts repeats within one text."""
-    marked = [_SPACE + text.replace(" ", _SPACE) for text in texts]
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for row, text in enumerate(texts):
+        for word in set(text.replace(_SPACE, " ").split(" ")):
+            holders[word].append(row)
+    # No token spans two words, and the different words are far less to search than the texts.
+    words = "".join(f"{_SPACE}{word}\n" for word in holders)
 
     def is_shared(token: str) -> bool:
-        enough = islice((text for text in marked if token in text), FEWEST_TEXTS_OF_A_TOKEN)
-        return len(list(enough)) == FEWEST_TEXTS_OF_A_TOKEN
+        rows: set[int] = set()
+        end = 0
+        while len(rows) < FEWEST_TEXTS_OF_A_TOKEN and (found := words.find(token, end)) >= 0:
+            start, end = words.rindex(_SPACE, 0, found + 1) + 1, words.index("\n", found)
+            rows.update(holders[words[start:end]][:FEWEST_TEXTS_OF_A_TOKEN])
+        return len(rows) >= FEWEST_TEXTS_OF_A_TOKEN
 
     learned = sorted(model["vocab"], key=model["vocab"].get)
     kept = [token for token in learned if len(token) == 1 or token in _SPECIAL or is_shared(token)]

@@ -74,16 +74,20 @@ class Batches(Steps):
 class LengthSortedBatches(Batches):
     """Samples of about one length go together, so that little is padding."""
 
+    _group: tuple[int, int] | None = None
+
     def at(self, step: int, device: torch.device) -> Batch:
         epoch, index = divmod(step, self.per_epoch)
+        group, place = divmod(index, _BATCHES_SORTED_TOGETHER)
         if epoch != self._epoch:
             self._epoch, self._rows = epoch, self.order(epoch)
-            self._turns = np.random.default_rng([self.seed, epoch]).permutation(self.per_epoch)
-        place = self._turns[index] % _BATCHES_SORTED_TOGETHER
-        together = self._rows[self._turns[index] - place :][:_BATCHES_SORTED_TOGETHER].ravel()
-        assert self.samples.lengths is not None
-        rows = together[np.argsort(self.samples.lengths(together), kind="stable")].reshape(-1, self.size)[place]
-        own = rows.reshape(distributed.world_size(), -1)[distributed.rank()]
+        if (epoch, group) != self._group:
+            assert self.samples.lengths is not None
+            together = self._rows[index - place :][:_BATCHES_SORTED_TOGETHER].ravel()
+            by_length = together[np.argsort(self.samples.lengths(together), kind="stable")].reshape(-1, self.size)
+            self._group = epoch, group
+            self._batches = np.random.default_rng([self.seed, epoch, group]).permutation(by_length)
+        own = self._batches[place].reshape(distributed.world_size(), -1)[distributed.rank()]
         return Batch(sent(self.samples.batch(own), device), sent(own, device), step)
 
 
