@@ -140,3 +140,10 @@ def test_an_image_classifier_is_compared_by_the_layers_that_give_a_row_a_sample(
     pictures = {"x": rng.integers(256, size=(12, 3, 24, 24), dtype="uint8"), "y": [0, 1] * 6}
     found = sparring.compare(sparring.pretrain(pictures, steps=0), sparring.train(pictures, steps=0), pictures)
     assert found["cka"]["layers"][1][-1] == "classifier"
+
+
+def test_each_compared_model_reads_the_data_as_it_remembers(rng, tmp_path):
+    pd.DataFrame(rng.normal(3, 1, (600, 2)), columns=["x", "y"]).to_csv(log := tmp_path / "log.csv", index=False)
+    plain, scaled = (sparring.pretrain(log, steps=0, window=16, rate=50, scale=scale) for scale in (None, 10))
+    for pair in ((plain, scaled), (scaled, plain)):
+        assert np.diag(sparring.compare(*pair, log)["cka"]["between"]).min() > 0.999
