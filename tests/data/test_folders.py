@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import unicodedata
 from pathlib import Path
 
@@ -306,3 +307,12 @@ def test_answers_written_beside_a_log_are_not_merged_with_it(tmp_path):
     assert after.spec.channels == ("x",)
     assert after.fingerprint == before.fingerprint
     assert any("answers.csv" in note for note in after.notes)
+
+
+def test_a_stop_does_not_wait_for_files_that_are_being_decoded():
+    release, ended = threading.Event(), []
+    results = parallel.in_order(lambda job: job and ended.append(release.wait(20)), range(9), workers=2)
+    next(results)
+    results.close()
+    assert not ended
+    release.set()

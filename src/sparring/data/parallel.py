@@ -5,9 +5,9 @@ import signal
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, islice
+from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -45,12 +45,12 @@ def in_order(
 
 
 def _on_threads(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
-    """Not by joblib, whose threads would also make the jobs, one at a time."""
-    with ThreadPoolExecutor(workers) as pool:
-        waiting = deque(pool.submit(work, job) for job in islice(jobs, 2 * workers))
+    """joblib's threads would also make the jobs, one at a time. An executor would make Ctrl-C wait for its jobs."""
+    with ThreadPool(workers) as pool:
+        waiting = deque(pool.apply_async(work, [job]) for job in islice(jobs, 2 * workers))
         while waiting:
-            waiting.extend(pool.submit(work, job) for job in islice(jobs, 1))
-            yield waiting.popleft().result()
+            waiting.extend(pool.apply_async(work, [job]) for job in islice(jobs, 1))
+            yield waiting.popleft().get()
 
 
 def _on_processes(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
