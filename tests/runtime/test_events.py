@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring import SparringError
+from sparring.data.audio.pieces import spectrogram_spec
 from sparring.data.spec import unmeasured
 from sparring.runtime.event_scores import event_f1, second_f1
-from sparring.runtime.events import EventFinder, EventRules
+from sparring.runtime.events import EventFinder, EventRules, SoundRules
 from sparring.runtime.options import PredictOptions
 
 SPEC = unmeasured("series", (1, 8), rate=4.0, window=8, hop=1)
@@ -56,6 +57,18 @@ def test_tags_overlap():
     assert found(marks, task="tags") == [(3.375, 8.375, "a"), (5.875, 10.875, "b")]
 
 
+@pytest.mark.parametrize("backdrop", [0.05, 0.17, 0.3])
+def test_clear_sounds_stay_apart_where_the_backdrop_keeps_their_tag_faint(backdrop):
+    decoding = {"task": "tags", "names": ["dog"]}
+    finder = EventFinder(SoundRules(spectrogram_spec(8000, 1, 0.125), decoding, PredictOptions(events=True)))
+    starts = np.arange(480) / 8
+    chances = np.where((starts % 10 >= 4) & (starts % 10 < 6), 0.99, backdrop)
+    events = [e for t, p in zip(starts, chances, strict=True) for e in finder.push(t, t + 1, np.array([p, 0]))]
+    assert len(events) == 6  # and none waits for the recording to end
+    for bark, event in zip(range(4, 60, 10), events, strict=True):
+        assert bark - 2.5 < event["start"] < bark + 1 and bark + 2 < event["end"] < bark + 5
+
+
 def test_the_training_labels_say_how_brief_an_event_can_be():
     marks = "a" * 40 + "b" * 8 + "a" * 40
     assert "b" not in [name for *_, name in found(marks, durations={"a": [7, 15], "b": [7, 15]})]
@@ -76,6 +89,21 @@ def test_of_very_many_events_a_draw_is_scored_with_no_loss_at_its_edges(sensors,
     monkeypatch.setattr("sparring.runtime.event_scores._EVENTS_IN_A_STRETCH", 1)
     figures = sparring.evaluate(sensors.model, sensors.data, label_column="activity")
     assert [figures[name] for name in ("event_f1", "events", "labelled_events", "events_not_drawn")] == [1, 8, 8, 16]
+
+
+def test_background_spans_do_not_count_towards_a_draw(sensors, monkeypatch):
+    monkeypatch.setattr("sparring.runtime.event_scores._EVENTS_DRAWN", 8)
+    monkeypatch.setattr("sparring.runtime.event_scores._EVENTS_IN_A_STRETCH", 1)
+    monkeypatch.setattr("sparring.runtime.events.BACKGROUND_NAMES", ["sit"])
+    figures = sparring.evaluate(sensors.model, sensors.data, label_column="activity")
+    assert [figures[name] for name in ("event_f1", "labelled_events", "events_not_drawn")] == [1, 12, 0]
+
+
+def test_a_students_report_draws_a_timeline_of_the_data_that_it_is_given(sensors, tmp_path):
+    sparring.distill(sensors.model, tmp_path / "student", data=sensors.data, steps=2)
+    for data in (None, sensors.data):
+        page = sparring.report(tmp_path / "student", data)["out"].read_text("utf-8")
+        assert ("Timeline" in page) == bool(data)
 
 
 @pytest.fixture

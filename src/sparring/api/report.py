@@ -27,18 +27,20 @@ def report(
     `options` are the fields of `ReportOptions`.
     """
     chosen, folder = ReportOptions(**options), RunFolder(as_path(run))
-    if not folder.exists() and isinstance(model := load(run, encoder), Model) and model.task.has_answers:
-        samples = None if data is None else read(data, chosen, model.spec, task=model.task.kind)
+    model: Any = load(run, encoder)
+    answers, samples = isinstance(model, Model) and model.task.has_answers, None
+    if answers and data is not None:
+        samples = read(data, chosen, model.spec, task=model.task.kind)
+    if answers and not folder.exists():
         page = saved_page(ReportRequest(folder, model, samples, chosen))
         page.write(folder.report)
         return _figures(folder, page)
-    config, model, samples = folder.read_config(), load(run, encoder), None
-    if JOBS[config["job"]].reports_on_data:
-        task = model.task.kind if model.task.predicts else None
+    config = folder.read_config()
+    if samples is None and JOBS[config["job"]].reports_on_data:
         again = data is None and read_again(config["data"], None, model.spec, chosen, model.task)
-        samples = again or read(data, chosen, model.spec, task=task)
-    elif data is not None or chosen.samples:
-        raise SparringError("--data and --samples apply only to a run of `pretrain` or `train`.")
+        samples = again or read(data, chosen, model.spec)
+    elif samples is None and (data is not None or chosen.samples):
+        raise SparringError("This run's report looks at no data, so --data and --samples do not apply.")
     chosen = replace(chosen, no_samples=chosen.no_samples or config["no_samples"])
     return _figures(folder, write_report(config["job"], ReportRequest(folder, model, samples, chosen)))
 

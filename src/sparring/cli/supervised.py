@@ -59,7 +59,7 @@ def probe_text(figures: Figures) -> str:
 
 
 def _evaluate_text(figures: Figures) -> str:
-    sentences = [tables.headline(figures, f"on {figures['samples']:,} samples")]
+    sentences = [tables.headline(figures, f"on {figures['samples']:,} samples"), *tables.details(figures)]
     if figures["training_score"]:
         sentences.append("This is a training score: the model was fitted on these samples. New ones will do worse.")
     if figures["left_out"]:
@@ -69,4 +69,4 @@ def _evaluate_text(figures: Figures) -> str:
         events += f" (a draw, which leaves out {figures['events_not_drawn']:,})" * bool(figures["events_not_drawn"])
         sentences.append(f"Event F1 {figures['event_f1']:.2f}, and {figures['second_f1']:.2f} by second: {events}.")
     shown = tables.task_of(figures).tables(figures)
-    return _paragraphs(sentences + tables.details(figures), *shown, tables.groups(figures))
+    return _paragraphs(sentences, *shown, tables.groups(figures))

@@ -1,11 +1,13 @@
 """The report of a `distill` run."""
 
+from dataclasses import replace
 from typing import Any
 
 from sparring.distillation import tables
 from sparring.reporting import plots, sections
 from sparring.reporting.page import Cell, Page, Section, Verdict
 from sparring.reporting.request import ReportRequest
+from sparring.supervised.report import on_given_data
 from sparring.tasks.task import Task
 
 _CLOSE_POINTS, _FAR_POINTS = 3, 15
@@ -13,7 +15,7 @@ _CLOSE_POINTS, _FAR_POINTS = 3, 15
 
 def page(request: ReportRequest) -> Page:
     student, state, with_samples = request.model, request.folder.load_checkpoint()["method"], request.with_samples
-    info, parts = student.info, []
+    info, (score, parts) = student.info, on_given_data(request)
     if "teacher" in info:
         parts.append(_beside_teacher(info))
     if with_samples and state["student_steps"] and len(state["shown"]):
@@ -23,11 +25,10 @@ def page(request: ReportRequest) -> Page:
         names = student.classes if with_samples else range(len(student.classes))
         plot = plots.bars("The teacher's answers", names, 100 * state["balance"].numpy())
         parts.append(Section("Class balance", "The student cannot learn a class that it is never shown.", [plot]))
-    return Page(
-        request.title,
-        _verdict(student.task, info, 100 * state["agreement"].item() if state["student_steps"] else None),
-        parts + sections.training(request.log, info),
-    )
+    verdict = _verdict(student.task, info, 100 * state["agreement"].item() if state["student_steps"] else None)
+    if score and not info.get("test"):
+        verdict = replace(verdict, headline="The student is scored on --data. Its teacher was not.")
+    return Page(request.title, replace(verdict, score=score), parts + sections.training(request.log, info))
 
 
 def _beside_teacher(info: dict[str, Any]) -> Section:

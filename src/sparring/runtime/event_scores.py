@@ -11,7 +11,7 @@ from sparring.data import Samples
 from sparring.data.draws import seeded_rows
 from sparring.runtime.network import Network
 from sparring.runtime.options import PredictOptions
-from sparring.runtime.predicting import find_events, read_for_events
+from sparring.runtime.predicting import find_events, labelled_events, read_for_events
 
 LEAST_OVERLAP = 0.5
 # Finding events is four times the work of all other scores, and more events than these hardly move an F1.
@@ -24,16 +24,15 @@ def score_events(
     network: Network, samples: Samples, left_out: Iterable[str] = (), false_alarms: float | None = None
 ) -> dict[str, float]:
     """Of `predict --events` on the recordings that have labelled spans, except for those that are `left_out`."""
-    truth = samples.spans().rename(columns={"label": "class"})
-    truth = truth[~truth["file"].isin(set(left_out))]
-    if truth.empty:
+    if not (files := set(samples.spans()["file"]) - set(left_out)):
         return {}
     options = replace(PredictOptions(**samples.reading.chosen()), events=True, false_alarms=false_alarms, hop=None)
-    dense, drawn = read_for_events(network, samples.source, options), _Stretches(truth)
+    truth = labelled_events(network, samples, options)
+    truth = truth[truth["file"].isin(files)]
+    dense, drawn = read_for_events(network, samples.source, options), _Stretches(truth, files)
     windows = dense.table()
     near = np.flatnonzero(drawn.hold(windows, -_MARGIN) | drawn.hold(windows, _MARGIN) | drawn.hold(windows))
-    found, background = find_events(network, dense.at_most(len(near), near), options)
-    truth = truth[~truth["class"].astype(str).isin(background)]
+    found = find_events(network, dense.at_most(len(near), near), options)
     found, scored = found[drawn.hold(found)], truth[drawn.hold(truth)]
     scores = {"event_f1": round(event_f1(found, scored), 4), "second_f1": round(second_f1(found, scored), 4)}
     return scores | {"events": len(found), "labelled_events": len(scored), "events_not_drawn": len(truth) - len(scored)}
@@ -42,8 +41,10 @@ def score_events(
 class _Stretches:
     """The labelled recordings, cut before every few events. Of very many events, only some stretches are drawn."""
 
-    def __init__(self, truth: pd.DataFrame) -> None:
-        firsts = truth[truth.groupby("file").cumcount() % _EVENTS_IN_A_STRETCH == 0]
+    def __init__(self, truth: pd.DataFrame, files: set[str]) -> None:
+        firsts = truth.loc[truth.groupby("file").cumcount() % _EVENTS_IN_A_STRETCH == 0, ["file", "start"]]
+        if eventless := sorted(files - set(truth["file"])):
+            firsts = pd.concat([firsts, pd.DataFrame({"file": eventless, "start": 0.0})])
         share = 1 if len(truth) <= 2 * _EVENTS_DRAWN else _EVENTS_DRAWN / len(truth)
         drawn = np.isin(np.arange(len(firsts)), seeded_rows(len(firsts), math.ceil(share * len(firsts))))
         starts = firsts["start"].to_numpy()

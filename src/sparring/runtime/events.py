@@ -20,8 +20,10 @@ Event = dict[str, Any]
 BACKGROUND_NAMES = ("background", "none", "nothing", "null", "silence", "background_noise", "no_event")
 _SECOND_SOUND = 0.35
 """The probability from which a sound counts beside a likelier class."""
-_FAINT_TAG, _CLEAR_TAG = 0.15, 0.4
-"""A sound's tag lasts while it is over the first, and counts if its mean is over the second."""
+_FAINT_TAG, _CLEAR_TAG, _SURE_TAG = 0.15, 0.4, 0.75
+"""A sound's tag lasts while it is over the first. It counts if its mean is over the second, or its peak the third."""
+_MOST_FAINT_WINDOWS = 2
+"""For longer than this, a tag that is never clear belongs to the backdrop."""
 _STRANGE_SOUNDS = 0.001
 _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
@@ -155,6 +157,8 @@ class _Run:
 
     start: float
     end: float
+    last_clear: float
+    peak: float = 0.0
     total: float = 0.0
     windows: int = 0
     heard: tuple[float, float] | None = None
@@ -210,8 +214,13 @@ class EventFinder:
         start = window.start if self._decided is None else self._decided
         end = (window.start + window.end + following.start + following.end) / 4 if following else window.end
         self._decided, self._waiting = end, self._waiting - 1
-        for index in rules.present(total / count).nonzero()[0].tolist():
-            run = self._runs.setdefault(index, _Run(start, end))
+        smoothed = total / count
+        for index in rules.present(smoothed).nonzero()[0].tolist():
+            run = self._runs.setdefault(index, _Run(start, end, start))
+            if smoothed[index] >= rules.least_confidence:
+                run.last_clear, run.peak = end, max(run.peak, smoothed[index])
+            elif start - run.last_clear > _MOST_FAINT_WINDOWS * rules.window:
+                continue
             run.end, run.total, run.windows = end, run.total + window.evidence[index], run.windows + 1
             whole = (start, end) if window.evidence[index] > _SECOND_SOUND else None
             if heard := whole if window.loud is None else _heard(window, start, end, rules.window):
@@ -221,7 +230,8 @@ class EventFinder:
 
     def _finished(self, index: int, run: _Run) -> list[Event]:
         rules, confidence = self._rules, float(run.total / run.windows)
-        if run.end - run.start < rules.shortest[index] - 1e-6 or confidence < rules.least_confidence:
+        doubtful = confidence < rules.least_confidence and run.peak < _SURE_TAG
+        if doubtful or run.end - run.start < rules.shortest[index] - 1e-6:
             return []
         start, end = (round(float(time), 3) for time in rules.narrowed(run, index))
         return [{"start": start, "end": end, "class": rules.names[index], "confidence": confidence}]

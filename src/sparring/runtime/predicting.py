@@ -38,7 +38,7 @@ def predict_with(network: Network, data: Data, out: Location | None, options: Pr
     decoder = decoder_for(network.decoding, options.false_alarms)
     if options.events:
         samples = read_for_events(network, data, options)
-        table, _ = find_events(network, samples, options)
+        table = find_events(network, samples, options)
     else:
         if decoder.threshold is None and isinstance(decoder, ClassDecoder):
             log.warning("Here novelty is only 1 - confidence. `probe --out` fits a model that knows what is usual.")
@@ -59,8 +59,8 @@ def read_for_events(network: Network, data: Data, options: PredictOptions) -> Sa
     return read(data, dense, network.spec, task=network.decoding["task"])
 
 
-def find_events(network: Network, samples: Samples, options: PredictOptions) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each event of the recordings, and the names of the background, which has none."""
+def find_events(network: Network, samples: Samples, options: PredictOptions) -> pd.DataFrame:
+    """A row for each event of the recordings."""
     rules, windows = feed_of(samples.spec).event_rules(network.decoding, options), samples.table(per_window=True)
     if "start" not in windows or windows["start"].isna().any():
         raise SparringError("Events need recordings, such as sound files or sensor logs; these samples have no times.")
@@ -77,8 +77,14 @@ def find_events(network: Network, samples: Samples, options: PredictOptions) -> 
             events += finder.push(starts[row], ends[row], evidence[row], loud)
         found += [names | event for event in sorted(events + finder.close(), key=lambda event: event["start"])]
     table = pd.DataFrame(found, columns=EVENT_COLUMNS + apart[1:])
-    table = samples.with_dates(table.astype(dict.fromkeys(["start", "end", "confidence"], np.float64)))
-    return table, [str(name) for name in compress(rules.names, rules.background)]
+    return samples.with_dates(table.astype(dict.fromkeys(["start", "end", "confidence"], np.float64)))
+
+
+def labelled_events(network: Network, samples: Samples, options: PredictOptions) -> pd.DataFrame:
+    """The labelled spans as `find_events` would give them: the background has none."""
+    rules, spans = feed_of(samples.spec).event_rules(network.decoding, options), samples.spans()
+    background = spans["label"].astype(str).isin(set(map(str, compress(rules.names, rules.background))))
+    return spans[~background].rename(columns={"label": "class"})
 
 
 def _shares_files(windows: pd.DataFrame) -> bool:

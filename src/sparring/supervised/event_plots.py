@@ -29,7 +29,7 @@ def timeline(model: Model, samples: Samples, device: str) -> list[Section]:
         return []
     rows = np.concatenate([rows[:_MOST_WINDOWS] for rows in long[:: -(-len(long) // _MOST_RECORDINGS)]])
     shown = samples.at_most(len(rows), np.unique(samples.items[rows]), _MOST_WINDOWS)
-    found, _ = find_events(ModelNetwork(model, choose_device(device)), shown, PredictOptions(events=True))
+    found = find_events(ModelNetwork(model, choose_device(device)), shown, PredictOptions(events=True))
     labelled, plots = samples.spans().rename(columns={"label": "class"}), []
     for file, own in windows.iloc[rows].groupby("file", sort=False):
         said, known = (table[table["file"] == file] for table in (found, labelled))

@@ -74,9 +74,8 @@ def page(request: ReportRequest) -> Page:
 
 def saved_page(request: ReportRequest) -> Page:
     """Of a model without a run."""
-    probe, samples = request.model.info.get("probe"), request.samples
-    drawn = None if samples is None else samples.at_most(request.options.samples or _MOST_ANSWERED)
-    score, sections = (None, []) if drawn is None else _answers(request, drawn)
+    probe = request.model.info.get("probe")
+    score, sections = on_given_data(request)
     if probe and "lead" in probe:
         verdict = replace(against_controls(probe, [], "this model's encoder"), score=score or probe_score(probe))
         return Page(request.title, verdict, [*sections, probe_section(probe)])
@@ -84,6 +83,13 @@ def saved_page(request: ReportRequest) -> Page:
     return Page(
         request.title, Verdict("unsure", headline, [tables.probe_caption(probe)] if probe else [], score), sections
     )
+
+
+def on_given_data(request: ReportRequest) -> tuple[Score | None, list[Section]]:
+    """For a model whose report has no data but `--data`."""
+    if request.samples is None:
+        return None, []
+    return _answers(request, request.samples.at_most(request.options.samples or _MOST_ANSWERED))
 
 
 def _answers(request: ReportRequest, samples: Samples) -> tuple[Score | None, list[Section]]:
