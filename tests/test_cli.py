@@ -127,3 +127,13 @@ def test_ctrl_c_says_how_to_go_on(waves_file, tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="130"):
         main(["pretrain", str(waves_file), "--out", str(tmp_path / "run")])
     assert "sparring resume" in capsys.readouterr().err
+
+
+def test_a_note_on_the_data_is_printed_once(reviews, tmp_path, capsys):
+    lines = [*reviews["x"], "", *(f"{number} " + "very " * 40 for number in range(200))]
+    (tmp_path / "lines.txt").write_text("\n".join(lines), "utf-8")
+    file, run = str(tmp_path / "lines.txt"), str(tmp_path / "run")
+    main(["text", "autoencoder", file, "--out", run, "--steps", "1", "--width", "8", "--max-tokens", "12"])
+    assert capsys.readouterr().err.count("tokens of a long text") == 1
+    main(["text", "edit", run, file, "--away", file, "--towards", file])
+    assert capsys.readouterr().err.count("empty lines") == 1

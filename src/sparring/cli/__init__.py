@@ -53,6 +53,19 @@ def _run(
             call()
 
 
+class _SaidOnce(logging.Filter):
+    """A command may read its data more than once, and each reading has the same notes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return new
+
+
 class _PrintableFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
@@ -65,6 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # a redirect on Windows could not hold most scripts
     logger, handler = logging.getLogger("sparring"), logging.StreamHandler()
     handler.setFormatter(_PrintableFormatter())
+    handler.addFilter(_SaidOnce())
     logger.addHandler(handler)
     try:
         app.meta(arguments, exit_on_error=False, print_error=False)

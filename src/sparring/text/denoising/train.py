@@ -72,8 +72,8 @@ def _job(model: Autoencoder, samples: Samples, recipe: dict[str, Any], seed: int
     batches = LengthSortedBatches(samples, recipe["batch_size"], seed, trained)
 
     def final_figures() -> dict[str, Any]:
-        originals = [samples.texts[row] for row in held]
-        score = bleu(reconstruct(model, originals, device="cpu"), originals)
+        originals = samples.at_most(len(held), held)
+        score = bleu(reconstruct(model, originals, device="cpu"), originals.texts)
         return {"method": "autoencoder", "scores": {"held-out text": {"reconstruction BLEU": score}}}
 
     method = partial(Denoising, model, Optimisation(**recipe["optimisation"]), recipe["noise"], samples)
