@@ -66,7 +66,7 @@ def test_clear_sounds_stay_apart_where_the_backdrop_keeps_their_tag_faint(backdr
     events = [e for t, p in zip(starts, chances, strict=True) for e in finder.push(t, t + 1, np.array([p, 0]))]
     assert len(events) == 6  # and none waits for the recording to end
     for bark, event in zip(range(4, 60, 10), events, strict=True):
-        assert bark - 2.5 < event["start"] < bark + 1 and bark + 2 < event["end"] < bark + 5
+        assert bark - 1.5 < event["start"] < bark + 1 and bark + 2 < event["end"] < bark + 4
 
 
 def test_the_training_labels_say_how_brief_an_event_can_be():

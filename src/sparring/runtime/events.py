@@ -22,8 +22,6 @@ _SECOND_SOUND = 0.35
 """The probability from which a sound counts beside a likelier class."""
 _FAINT_TAG, _CLEAR_TAG, _SURE_TAG = 0.15, 0.4, 0.75
 """A sound's tag lasts while it is over the first. It counts if its mean is over the second, or its peak the third."""
-_MOST_FAINT_WINDOWS = 2
-"""For longer than this, a tag that is never clear belongs to the backdrop."""
 _STRANGE_SOUNDS = 0.001
 _MOST_SMOOTHED_WINDOWS = 4
 _CLEAR_DECIBELS, _LOUD_SHARE = 9, 0.3
@@ -82,7 +80,7 @@ class EventRules:
         """Which moments of one window stand out of it. None if none clearly do."""
         return None
 
-    def narrowed(self, run: "_Run", index: int) -> tuple[float, float]:
+    def narrowed(self, run: _Run, index: int) -> tuple[float, float]:
         """Every window that holds a brief event shows it, so the run is longer than the event."""
         length, usual = run.end - run.start, self.usual[index]
         spare = (length - max(length - self.window, min(usual, length))) / 2 if usual < self.window else 0
@@ -127,7 +125,7 @@ class SoundRules(EventRules):
         levels -= np.sort(levels)[len(levels) // 4]
         return levels > _LOUD_SHARE * min(levels.max(), 30) if levels.max() > _CLEAR_DECIBELS else None
 
-    def narrowed(self, run: "_Run", index: int) -> tuple[float, float]:
+    def narrowed(self, run: _Run, index: int) -> tuple[float, float]:
         if run.heard and run.heard != (run.start, run.end):
             return min(run.heard[0], run.start + self.window), max(run.heard[1], run.end - self.window)
         return super().narrowed(run, index)
@@ -219,8 +217,8 @@ class EventFinder:
             run = self._runs.setdefault(index, _Run(start, end, start))
             if smoothed[index] >= rules.least_confidence:
                 run.last_clear, run.peak = end, max(run.peak, smoothed[index])
-            elif start - run.last_clear > _MOST_FAINT_WINDOWS * rules.window:
-                continue
+            elif start - run.last_clear > rules.window:
+                continue  # a tag that stays faint belongs to the backdrop
             run.end, run.total, run.windows = end, run.total + window.evidence[index], run.windows + 1
             whole = (start, end) if window.evidence[index] > _SECOND_SOUND else None
             if heard := whole if window.loud is None else _heard(window, start, end, rules.window):
