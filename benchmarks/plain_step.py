@@ -40,7 +40,7 @@ class Encoder(nn.Module):
         super().__init__()
         widths = [64 * 2 ** (max(index - 1, 0) // 2) for index in range(9)]
         self.stem, self.head = BasicBlock.normed(3, 64, 3, 1), nn.Linear(512, 128)
-        self.blocks = nn.Sequential(*map(BasicBlock, widths[:-1], widths[1:]))
+        self.blocks = nn.Sequential(*map(BasicBlock, widths[:-1], widths[1:], strict=True))
 
     def forward(self, x: Tensor) -> Tensor:
         return F.normalize(self.head(self.blocks(F.relu(self.stem(x))).mean((2, 3))))

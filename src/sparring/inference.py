@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sparring.data import Samples
 from sparring.data.cache import scratch_file
-from sparring.data.parallel import Job, Result, in_order
+from sparring.data.parallel import in_order
 from sparring.devices import move
 from sparring.progress import progress
 
@@ -49,7 +49,7 @@ def batch_size_for(samples: Samples) -> int:
     return int(np.clip(_VALUES_IN_A_BATCH // math.prod(samples.spec.shape), 1, 256))
 
 
-def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def on_all_cores[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Small networks use cores better on several batches at once than by sharing out each operation."""
     cores = torch.get_num_threads()
     workers = min(cores, len(jobs) // 2, _MOST_BATCHES_AT_ONCE)

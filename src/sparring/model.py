@@ -129,7 +129,7 @@ class Model(Saved):
         thresholds = self.novelty.thresholds
         return description | ({} if thresholds is None else {"thresholds": thresholds.tolist()})
 
-    def with_task(self, task: Task, width: int = 0, **changes: Any) -> "Model":
+    def with_task(self, task: Task, width: int = 0, **changes: Any) -> Model:
         """A model that shares this one's encoder, head and views, with the task's new layer on `width` features."""
         new: dict[str, Any] = {"task": task.kind, "classes": task.names, "facts": task.facts, "readout_width": width}
         model = Model(self.spec, replace(self.architecture, **new | changes), self.encoder)
@@ -149,6 +149,6 @@ class Model(Saved):
         return {"kind": "encoder", "input": self.spec.to_json(), "architecture": asdict(self.architecture)}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: nn.Module | None = None) -> "Model":
+    def described(cls, stored: dict[str, Any], encoder: nn.Module | None = None) -> Model:
         spec, architecture = InputSpec.from_json(stored["input"]), Architecture(**stored["architecture"])
         return cls(spec, architecture, build_encoder(architecture.encoder, spec.shape, encoder))

@@ -3,7 +3,7 @@
 import os
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sparring.data import InputSpec, Samples, load
 from sparring.progress import progress
@@ -12,7 +12,6 @@ from sparring.settings import Reading
 Data = Any
 """A path, an array or tensor, a mapping with `x` and optional `y` and `groups`, or a `Dataset`."""
 Location = str | os.PathLike[str]
-Options = TypeVar("Options", bound=Reading)
 
 
 def as_path(location: Location) -> Path:
@@ -23,7 +22,7 @@ def reading_of(options: Reading) -> Reading:
     return Reading(**{field.name: getattr(options, field.name) for field in fields(Reading)})
 
 
-def without_labels(options: Options) -> Options:
+def without_labels[Options: Reading](options: Options) -> Options:
     """For data that is read beside labelled data, and need not have its columns."""
     return replace(options, labels=None, label_column=None, group_column=None)
 

@@ -1,3 +1,4 @@
+import inspect
 import io
 import pickle
 import runpy
@@ -191,3 +192,10 @@ def test_the_embedder_refuses_reordered_columns(waves):
 def test_an_option_that_would_do_nothing_is_refused(waves, verb, options):
     with pytest.raises(SparringError, match="applies only to"):
         verb(waves, **options)
+
+
+def test_editors_and_notebooks_can_read_every_public_signature():
+    named = [getattr(package, name) for package in (sparring, sparring.text, sparring.runtime) for name in dir(package)]
+    methods = [method for each in named if isinstance(each, type) for method in vars(each).values()]
+    signatures = [inspect.signature(each) for each in named + methods if inspect.isfunction(each)]
+    assert sum("data" in each.parameters for each in signatures) > 10

@@ -70,6 +70,15 @@ def test_a_recording_is_the_same_in_every_format(tmp_path, name):
     np.testing.assert_allclose(samples.batch(ALL), STEPS.reshape(4, 100, 3).swapaxes(1, 2), atol=1e-3)
 
 
+def test_wfdb_brings_its_channel_names_and_its_rhythms(tmp_path):
+    RECORDINGS["r.hea"](tmp_path / "r.hea")
+    notes = {"symbol": ["+", "N", "+"], "aux_note": ["(N", "", "(AFIB"]}
+    wfdb.write_annotations(tmp_path / "r.atr", wfdb.Annotation("r", "atr", np.array([0, 50, 300]), **notes))
+    samples = load(tmp_path, Reading(window=100, hop=100))
+    assert samples.spec.channels == ("a", "b", "c")
+    assert samples.table()["label"].tolist() == ["N", "N", "N", "AFIB"]
+
+
 def test_edf_brings_its_date_its_slow_channels_and_its_annotations(tmp_path):
     signals = [edfio.EdfSignal(STEPS[:, 0], 100, label="a"), edfio.EdfSignal(np.arange(40.0), 10, label="slow")]
     about = {"recording": edfio.Recording(startdate=date(2020, 1, 1)), "starttime": time(0, 1)}

@@ -155,14 +155,11 @@ class Careless(nn.Module):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("form", ["plain", "scripted", "weight norm"])
+@pytest.mark.parametrize("form", ["plain", "weight norm"])
 def test_teachers_as_people_write_them(stripes, monkeypatch, form):
     network, seen, guess = Careless(), [], transfer.Transfer.guess
-    if form == "scripted" and not hasattr(torch.jit, "script"):
-        pytest.skip("This PyTorch has no TorchScript.")
     if form == "weight norm":
         nn.utils.weight_norm(network.last)
-    network = torch.jit.script(network) if form == "scripted" else network
     monkeypatch.setattr(transfer.Transfer, "guess", lambda method, x: seen.append(x.min()) or guess(method, x))
     assert sparring.distill(network, data=stripes, test=stripes, steps=2).info["test"]["samples"] == 32
     assert min(seen) >= 0

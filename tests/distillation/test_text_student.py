@@ -49,7 +49,9 @@ def test_a_few_labels_reach_the_student_through_the_teacher(tiny_bert, reviews, 
 def test_the_teacher_is_asked_once_and_a_run_resumes(tiny_bert, reviews, stops_and_resumes, monkeypatch, tmp_path):
     asked, ask = [], TextTransfer.ask
     monkeypatch.setattr(TextTransfer, "ask", lambda method, x: asked.extend(map(tuple, x.tolist())) or ask(method, x))
-    (tmp_path / "few.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, reviews["x"][:8], reviews["y"])))
+    (tmp_path / "few.csv").write_text(
+        "text,label\n" + "".join(map("{},{}\n".format, reviews["x"][:8], reviews["y"][:8], strict=True))
+    )
     options = {"data": reviews["x"], "labelled": tmp_path / "few.csv", "steps": 12, "teacher_epochs": 1, **SMALL}
     stops_and_resumes(lambda out: sparring.distill(tiny_bert, out, **options), 0, data=reviews["x"])
     assert len(asked) == 2 * len(set(asked)) >= 2 * len(set(reviews["x"]))

@@ -38,7 +38,7 @@ class CopyFinder:
             self.blank = spread <= max(
                 0.15 * np.quantile(spread, 0.05, method="higher"), 1e-4 * np.median(spread), 1e-6
             )
-            self._sketches = F.normalize(torch.cat(sketches)[self._firsts]).numpy()
+            self._sketches = F.normalize(torch.cat(sketches)[torch.from_numpy(self._firsts)]).numpy()
 
     def copies(self, near: Neighbours, timeline: Timeline, quick: bool) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of items with the earlier first, and how well each matches, best first."""

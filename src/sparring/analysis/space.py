@@ -27,7 +27,7 @@ class Scaling:
     factor: np.ndarray
 
     @classmethod
-    def of(cls, embeddings: np.ndarray) -> "Scaling":
+    def of(cls, embeddings: np.ndarray) -> Scaling:
         some = rows_of(embeddings, seeded_rows(len(embeddings), _FITTED_ROWS))
         if not np.isfinite(some).all():
             raise SparringError("The model's embeddings of this data are not finite.")
@@ -51,7 +51,7 @@ class Space:
     axes: np.ndarray
 
     @classmethod
-    def of(cls, embeddings: np.ndarray) -> "Space":
+    def of(cls, embeddings: np.ndarray) -> Space:
         scaling = Scaling.of(embeddings)
         some = torch.from_numpy(scaling(rows_of(embeddings, seeded_rows(len(embeddings), _FITTED_ROWS))))
         with seeded(some.device, 0):

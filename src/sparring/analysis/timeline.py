@@ -22,7 +22,8 @@ class Timeline:
         first, last = np.searchsorted(self._sorted_files, [self.files[row], self.files[row] + 1])
         low, high = first + np.searchsorted(self._sorted_starts[first:last], [start - self._longest, end])
         rows = self._order[low:high]
-        return rows[np.minimum(self.ends[rows], end) - np.maximum(self.starts[rows], start) > _ROUNDING_SECONDS]
+        shared = np.minimum(self.ends[rows], end) - np.maximum(self.starts[rows], start)
+        return rows[shared > _ROUNDING_SECONDS]
 
     def overlapping(self, row: int) -> np.ndarray:
         """It is among them."""

@@ -1,5 +1,7 @@
 """`predict`, which imports PyTorch only for a model that needs it."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the late imports
+
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from sparring.resolver import ModelLike
 
 
-def predict(model: "ModelLike", data: "Data", out: "Location | None" = None, **options: Any) -> "pd.DataFrame":
+def predict(model: ModelLike, data: Data, out: Location | None = None, **options: Any) -> pd.DataFrame:
     """Return a row of answers for each sample or, with `events`, each event. `model` may be an exported file.
 
     They are written to `out`, a `.csv` or `.parquet` file. `options` are the fields of
@@ -28,7 +30,7 @@ def predict(model: "ModelLike", data: "Data", out: "Location | None" = None, **o
     return predict_with(open_network(model, chosen.device), data, out, chosen)
 
 
-def open_network(model: "ModelLike", device: str) -> Network:
+def open_network(model: ModelLike, device: str) -> Network:
     if isinstance(model, str | os.PathLike) and os.fspath(model).lower().endswith(".onnx"):
         if device not in ("auto", "cpu"):
             raise SparringError("An exported model runs on the CPU. Leave out --device.")

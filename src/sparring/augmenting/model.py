@@ -42,7 +42,7 @@ class Dagan(Saved):
         return {"kind": "dagan", "input": self.spec.to_json(), "width": self.width}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: Any = None) -> "Dagan":
+    def described(cls, stored: dict[str, Any], encoder: Any = None) -> Dagan:
         return cls(InputSpec.from_json(stored["input"]), stored["width"])
 
 

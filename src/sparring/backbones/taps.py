@@ -53,7 +53,7 @@ class Taps:
         self.last_linear: nn.Linear | None = None
         self._maps: dict[Size, nn.Module] = {}
         calls: list[tuple[nn.Module, Any, Any]] = []
-        modules = {m: m for m in network.modules() if not isinstance(m, torch.jit.ScriptModule)}
+        modules = {m: m for m in network.modules()}
         with torch.no_grad(), hooked(modules, lambda *call: calls.append(call)):
             output = network(example)
         latest = None

@@ -21,7 +21,7 @@ def printable(text: str) -> str:
 def table(rows: Iterable[Sequence[Any]]) -> str:
     cells = [["-" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
     first, *rest = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in cells)
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest, strict=True)]) for row in cells)
 
 
 def counts(counts: dict[str, int]) -> str:

@@ -158,7 +158,7 @@ class Cache:
                 about = json.loads((folder / "about.json").read_bytes())
                 Path(about["source"]).stat()
                 kept.append(((folder / "about.json").stat().st_mtime_ns, about["bytes"], about["source"], folder))
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 _evict(folder)
         total = sum(size for _, size, _, _ in kept)
         for _, size, source, folder in sorted(kept):
@@ -209,7 +209,7 @@ def _write(folder: Path, build: Build, source: str | None) -> None:
 def _open(folder: Path) -> Entry | None:
     try:
         entry = _map(folder)
-    except (OSError, ValueError):  # absent, or cut short by a cleaning tool
+    except OSError, ValueError:  # absent, or cut short by a cleaning tool
         return None
     with suppress(OSError):
         os.utime(folder / "about.json")  # its time is that of the last use

@@ -126,7 +126,7 @@ def _midnight(date: str, rest: str, order: DateOrder) -> tuple[float, bool]:
         day = parser.parse(
             text, default=datetime(2000, 1, 1), dayfirst=order == "day-first" and not re.match(r"\d{4}", date)
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan, False
     hours: float | None = _ZONE_HOURS.get(next(iter(re.findall("[A-Z]+", rest)), ""))
     if offset := _OFFSET.search(rest):

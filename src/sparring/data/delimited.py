@@ -143,7 +143,7 @@ class Dialect:
             return self.parse(block, {}) if delimiter == self.delimiter else self._tabbed().parse(block, {})
         return self._with_odd_rows(columns, odd, delimiter, bare)
 
-    def _tabbed(self) -> "Dialect":
+    def _tabbed(self) -> Dialect:
         return Dialect("\t", self.width, self.named)
 
     def _unpadded(self, block: bytes) -> tuple[bytes, str]:

@@ -1,11 +1,8 @@
 """Taking a part of the data, the same every time."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
-
-Item = TypeVar("Item")
 
 
 def seeded_rows(count: int, most: int) -> np.ndarray:
@@ -18,5 +15,5 @@ def spread_rows(count: int, most: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, most).astype(int))
 
 
-def some_of(items: Sequence[Item], most: int) -> list[Item]:
+def some_of[Item](items: Sequence[Item], most: int) -> list[Item]:
     return [items[row] for row in seeded_rows(len(items), most)]

@@ -53,7 +53,7 @@ class File(NamedTuple):
     suffix: str
 
     @classmethod
-    def at(cls, location: str, name: str) -> "File":
+    def at(cls, location: str, name: str) -> File:
         dot = location.rfind(".")
         return cls(location, name, "" if dot < 0 or "/" in location[dot:] else location[dot:].lower())
 

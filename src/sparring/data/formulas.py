@@ -15,7 +15,7 @@ def unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def escaped(frame: "pd.DataFrame") -> "pd.DataFrame":
+def escaped(frame: pd.DataFrame) -> pd.DataFrame:
     """Text that looks like a formula gets a leading apostrophe."""
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):

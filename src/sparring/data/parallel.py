@@ -8,27 +8,24 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from sparring.data.notes import Notes
 from sparring.errors import SparringError
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 8)
 _FEWEST_FOR_PROCESSES, _JOBS_IN_A_MESSAGE = 5000, 64
 
 
-def in_order(
+def in_order[Job, Result](
     work: Callable[[Job], Result],
     jobs: Iterable[Job],
     workers: int,
     prepare: Callable[[], None] | None = None,
     *,
     processes: bool = False,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, on threads or processes, taking jobs only as workers come free. `prepare` precedes each job."""
 
     def run(job: Job) -> Result:
@@ -44,7 +41,7 @@ def in_order(
     yield from (_on_processes if processes else _on_threads)(run, chain(first, jobs), workers)
 
 
-def _on_threads(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
+def _on_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
     """joblib's threads would also make the jobs, one at a time. An executor would make Ctrl-C wait for its jobs."""
     with ThreadPool(workers) as pool:
         waiting = deque(pool.apply_async(work, [job]) for job in islice(jobs, 2 * workers))
@@ -53,7 +50,7 @@ def _on_threads(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int
             yield waiting.popleft().get()
 
 
-def _on_processes(work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
+def _on_processes[Job, Result](work: Callable[[Job], Result], jobs: Iterator[Job], workers: int) -> Iterator[Result]:
     import joblib
 
     pool = {"initializer": _quiet_worker, "idle_worker_timeout": 2, "max_nbytes": None}
@@ -71,7 +68,7 @@ def _quiet_worker() -> None:
     warnings.simplefilter("ignore")
 
 
-def decode_each(
+def decode_each[Job, Result](
     jobs: Iterable[tuple[str, Job]],
     decode: Callable[[Job], Result],
     report: Notes,
@@ -112,6 +109,6 @@ def decode_each(
     report.refuse_if_mostly_skipped(read)
 
 
-def survey(jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:
+def survey[Job, Result](jobs: Iterable[tuple[str, Job]], look: Callable[[Job], Result]) -> list[Result]:
     """What `look` finds in those of the jobs that can be read."""
     return [result for _, _, result in decode_each(list(jobs), look, Notes(), chunk=32)]

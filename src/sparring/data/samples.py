@@ -115,14 +115,14 @@ class Samples:
         """The spec with these samples' own means and deviations."""
         return measured(self._decoded)
 
-    def standardised_as(self, spec: InputSpec) -> "Samples":
+    def standardised_as(self, spec: InputSpec) -> Samples:
         """The same samples, with the means and deviations of `spec`."""
         same = copy.copy(self)
         same.spec = replace(self.spec, mean=spec.mean, std=spec.std)
         same._decoded = replace(self._decoded, spec=same.spec)
         return same
 
-    def tokenised(self, spec: InputSpec) -> "Samples":
+    def tokenised(self, spec: InputSpec) -> Samples:
         """The same texts, in the tokens of `spec`."""
         from sparring.data.text.tokens import tokens_of
 
@@ -132,7 +132,7 @@ class Samples:
             log.warning("%s", note)
         return Samples(decoded, report, self.source, self.reading)
 
-    def for_fitting(self) -> "Samples":
+    def for_fitting(self) -> Samples:
         """Without the items that lie in a validation or test folder beside others."""
         table = self._decoded.table
         held_out = table["split"].isin(["val", "test"]).to_numpy() if "split" in table else np.zeros(len(table), bool)
@@ -141,7 +141,7 @@ class Samples:
         log.warning("Left out the %d samples in validation and test folders.", held_out.sum())
         return self.at_most(len(table), np.flatnonzero(~held_out))
 
-    def at_most(self, count: int, among: np.ndarray | None = None, windows: int | None = None) -> "Samples":
+    def at_most(self, count: int, among: np.ndarray | None = None, windows: int | None = None) -> Samples:
         """A seeded draw of up to `count` items, or of those `among`, each with up to `windows` of its windows."""
         decoded = self._decoded
         items = np.arange(len(decoded.table)) if among is None else among

@@ -81,20 +81,21 @@ def _edf(path: Path) -> Signal:
 def _wfdb(path: Path) -> Signal:
     wfdb = need("wfdb", "formats")
     name = str(path.absolute().with_suffix(""))
-    record = wfdb.rdrecord(name, smooth_frames=False)
-    rates = [float(record.fs * samples) for samples in record.samps_per_frame or ()]
-    columns = _on_one_clock(record.sig_name or [], record.e_p_signal or [], rates)
+    read = wfdb.read_record(name, layout="expanded")
+    record, signals = read.metadata, read.signals
+    rates = [float(record.fs * samples) for samples in signals.samples_per_frame]
+    columns = _on_one_clock([channel.logical.name for channel in record.channels], list(signals.values), rates)
     origin = record.base_datetime.replace(tzinfo=UTC).timestamp() if record.base_datetime else 0.0
     spans = []
     if annotator := next((each for each in WFDB_ANNOTATORS if Path(f"{name}.{each}").is_file()), None):
         # A rhythm, written like `(AFIB`, lasts until the next. Marks on single beats are no spans.
-        marks = wfdb.rdann(name, annotator)
+        marks = wfdb.read_annotations(name, annotator=annotator)
         rhythms = [
             (at / record.fs, text.strip("(\0 "))
             for at, text in zip(marks.sample, marks.aux_note, strict=True)
             if text.startswith("(")
         ]
-        ends = [start for start, _ in rhythms[1:]] + [record.sig_len / record.fs]
+        ends = [start for start, _ in rhythms[1:]] + [record.n_frames / record.fs]
         spans = [(start, end, text) for (start, text), end in zip(rhythms, ends, strict=False)]
     return Signal(columns, max(rates), origin, spans=spans)
 

@@ -85,7 +85,7 @@ class InputSpec:
         return {key: _as_json(value) for key, value in stored.items()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "InputSpec":
+    def from_json(cls, stored: dict[str, Any]) -> InputSpec:
         try:
             parts = {key: _as_tuples(value) for key, value in stored.items()}
             parts["reading"] = Reading(**stored.get("reading", {}))

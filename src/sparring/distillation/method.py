@@ -32,7 +32,7 @@ class StudentSettings:
     inner: bool
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "StudentSettings":
+    def from_json(cls, stored: dict[str, Any]) -> StudentSettings:
         return cls(**{**stored, "optimisation": Optimisation(**stored["optimisation"])})
 
 

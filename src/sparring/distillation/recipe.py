@@ -54,7 +54,7 @@ class DistillationRecipe:
     """Of a run with no limit."""
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "DistillationRecipe":
+    def from_json(cls, stored: dict[str, Any]) -> DistillationRecipe:
         return cls(**{**stored, "settings": StudentSettings.from_json(stored["settings"])})
 
     def batches(self, samples: Samples | None, seed: int) -> tuple[Steps, int]:

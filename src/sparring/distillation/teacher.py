@@ -86,7 +86,7 @@ class Teacher:
     def _runs(self, x: Tensor) -> bool:
         try:
             return bool(self.network(x).shape == (len(x), self.width))
-        except (RuntimeError, IndexError, ValueError):
+        except RuntimeError, IndexError, ValueError:
             return False
 
     def wanted_of(self, answer: Answer) -> Answer:

@@ -1,6 +1,6 @@
 """LSTMs as ONNX's own operator.
 
-PyTorch's exporter fixes a text's length in 2.11, and in later versions from a process's second export on.
+PyTorch's exporter fixes a text's length from a process's second export on.
 """
 
 import copy

@@ -59,7 +59,8 @@ class Chooser:
 
         def loss(place: int) -> float:
             gain = np.maximum(alike[place] - covered, 0) @ weights + 1e-9
-            return -float(gain / (1 + crowding[self.groups[pool[place]]]) ** _CROWDING_POWER)
+            group = self.groups[pool[place]]
+            return -float(gain / (1 + crowding[group]) ** _CROWDING_POWER)
 
         def best() -> int:
             """Gains only fall, so a candidate's is worked out again only when it comes to the top."""

@@ -35,7 +35,7 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 def label(
     model: ModelLike, data: Data, labels: Location, out: Location | None = None, *, wait: bool = True, **options: Any
-) -> "LabellingPage":
+) -> LabellingPage:
     """Serve a page that shows the samples most worth labelling, and write each label to `labels`, a `.csv` file.
 
     It returns when the page's Finish is pressed, or on Ctrl-C; or at once without `wait`, and then the page runs

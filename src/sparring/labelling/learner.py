@@ -79,7 +79,8 @@ class Learner:
     def classifier(self, classes: np.ndarray, names: list[str]) -> Model:
         """As `probe` would save it from the labels file, but for any labels that are spread."""
         known = np.flatnonzero(classes != UNLABELLED)
-        labels = as_categories(pd.Series(np.array(names, object)[classes[known]]))
+        named = np.array(names, object).take(classes[known])
+        labels = as_categories(pd.Series(named))
         task = self._task(classes_of(labels), classes == UNLABELLED)
         features, groups = rows_of(self._embeddings, known), self._chooser.groups[known]
         model = fitted(self._model, task, features, class_indices(labels, task.names), groups)

@@ -39,7 +39,7 @@ class Previews:
     def _original(self, window: int) -> Any:
         try:
             return self.samples.original(window)
-        except (OSError, SparringError):  # the file was moved after it was read
+        except OSError, SparringError:  # the file was moved after it was read
             return None
 
 

@@ -16,7 +16,6 @@ from sparring.data.formulas import escape, unescape
 from sparring.data.tables import read_cells
 from sparring.data.values import as_text
 from sparring.errors import SparringError
-from sparring.reading import Options
 from sparring.settings import Reading
 from sparring.storage.files import replacing
 
@@ -83,7 +82,7 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def for_sheet(options: Options, path: Path | None) -> Options:
+def for_sheet[Options: Reading](options: Options, path: Path | None) -> Options:
     """With `path` as the labels. If it is an `id,label` file, flags that find labels in the data do not apply to it."""
     with suppress(SparringError):
         if path and name_key(options.label_column or "") not in map(name_key, Sheet(path).header):

@@ -116,6 +116,6 @@ class Audio(Signal):
     def sound(self, samples: Samples, window: int) -> str | None:
         try:
             wave, rate = samples.original(window)
-        except (OSError, SparringError):  # the file was moved after it was read
+        except OSError, SparringError:  # the file was moved after it was read
             return None
         return data_address(playable(wave[: int(_SECONDS_PLAYED * rate)], rate, "MP3"), "audio/mpeg")

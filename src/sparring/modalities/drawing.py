@@ -50,7 +50,7 @@ def lanes(unit: np.ndarray, columns: int) -> bytes:
         steps = np.flatnonzero(np.isfinite(lane))
         heights = (_LANE_HEIGHT * (index + 0.92 - 0.84 * lane[steps].clip(-0.1, 1.1))).round(1)
         pens = np.where(np.diff(steps, prepend=-2) > 1, "M", "L")
-        line = "".join(map("{}{} {:g}".format, pens.tolist(), steps.tolist(), heights.tolist()))
+        line = "".join(map("{}{} {:g}".format, pens.tolist(), steps.tolist(), heights.tolist(), strict=True))
         colour = _TRACE_COLOURS[index % len(_TRACE_COLOURS)]
         paths.append(f'<path d="{line}" stroke="{colour}" vector-effect="non-scaling-stroke"/>')
     return (

@@ -61,7 +61,8 @@ class Channels(Parts):
         return torch.stack([level, slope, _log_size(centred.square().mean(2)), _log_size(roughness)], 2)
 
     def leeway(self, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        noise = np.exp(np.median(measures[:, :, 2], 0))
+        log_noise = np.median(measures[:, :, 2], 0)
+        noise = np.exp(log_noise)
         least = np.stack([0.15 * noise, 0.3 * noise, *np.full((2, len(noise)), 0.2)], 1)
         # A level that already moves by more than its noise, as a temperature does, has not shown its whole range.
         wander = np.minimum((measures[:, :, 0].std(0) / (1.5 * noise)) ** 4, 9)

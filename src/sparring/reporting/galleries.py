@@ -82,7 +82,7 @@ def audit_sections(faults: Faults, gallery: Gallery | None) -> list[Section]:
     pairs, strange = wrong, wrong
     if gallery:
         labels = gallery.samples.table()["label"]
-        doubted = np.zeros((0, 2)) if mistakes is None else mistakes[["item", "reason"]].to_numpy()[:_ROWS]
+        doubted = [] if mistakes is None else mistakes[["item", "reason"]].to_numpy()[:_ROWS].tolist()
         wrong = [[gallery.remarked(item, f"labelled {labels.iloc[item]}; {reason}")] for item, reason in doubted]
         copied = copies[["original", "item", "reason"]].to_numpy()[:_ROWS]
         pairs = [[gallery.cell(original), gallery.remarked(item, reason)] for original, item, reason in copied]

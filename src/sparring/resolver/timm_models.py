@@ -61,7 +61,7 @@ def _stages(network: Any, example: torch.Tensor) -> list[int]:
     try:
         last, stages = network.forward_intermediates(example)
         whole = torch.allclose(network.forward_head(last), network(example), atol=1e-4)
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return []
     return pooled_layers([stage.shape for stage in stages]) if whole else []
 

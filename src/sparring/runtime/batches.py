@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _VALUES_IN_A_BATCH, _TEXTS_IN_A_BATCH = 2**13, 64
 
 
-def batches_of(samples: "Samples", rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def batches_of(samples: Samples, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Some of `rows` and their windows, in small batches. Texts go by length, so that little is padding."""
     size = max(_VALUES_IN_A_BATCH // math.prod(samples.spec.shape), 1)
     if samples.lengths is not None:

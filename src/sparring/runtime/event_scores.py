@@ -57,7 +57,8 @@ class _Stretches:
         for file, rows in spans.groupby("file").indices.items():
             if file in self._of_file:
                 cuts, drawn = self._of_file[file]
-                held[rows] = drawn[np.searchsorted(cuts, times[rows], "right")]
+                stretches = np.searchsorted(cuts, times[rows], "right")
+                held[rows] = drawn[stretches]
         return held
 
 

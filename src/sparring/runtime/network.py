@@ -52,7 +52,7 @@ class Network(Protocol):
     def run(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         """The named outputs for windows as the readers give them."""
 
-    def run_all(self, samples: "Samples") -> dict[str, np.ndarray]:
+    def run_all(self, samples: Samples) -> dict[str, np.ndarray]:
         """The same, with a row for each window of `samples`."""
 
 
@@ -75,7 +75,7 @@ class OnnxNetwork:
         self.session = open_session(content, threads)
 
     @classmethod
-    def load(cls, file: str | os.PathLike[str], threads: int | None = None) -> "OnnxNetwork":
+    def load(cls, file: str | os.PathLike[str], threads: int | None = None) -> OnnxNetwork:
         path = Path(file).expanduser()
         if not path.is_file():
             raise SparringError(f"There is no file {path}.")
@@ -88,7 +88,7 @@ class OnnxNetwork:
     def run(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(self._names, self.session.run(self._outputs, {INPUT: batch}), strict=True))
 
-    def run_all(self, samples: "Samples") -> dict[str, np.ndarray]:
+    def run_all(self, samples: Samples) -> dict[str, np.ndarray]:
         check_shape(samples.spec.shape, self.spec)
         arrays: dict[str, np.ndarray] = {}
         done = 0

@@ -1,5 +1,7 @@
 """`Predictor`: a model's answers for files, for one sample, or for a live stream."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the late imports
+
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +41,7 @@ class Predictor:
         arrays = self.network.run(windows)
         return self.decoder.row(arrays if len(windows) == 1 else self.decoder.pooled(arrays, np.zeros(len(windows))))
 
-    def predict(self, data: Any, out: str | os.PathLike[str] | None = None, **options: Any) -> "pd.DataFrame":
+    def predict(self, data: Any, out: str | os.PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
         """As `sparring.predict`: a row for each sample of files, folders or arrays, or with `events` for each event."""
         from sparring.runtime.predicting import check_output, predict_with
 
@@ -47,7 +49,7 @@ class Predictor:
         check_output(out, chosen, data)
         return predict_with(self.network, data, out, chosen)
 
-    def stream(self, **options: Any) -> "Stream":
+    def stream(self, **options: Any) -> Stream:
         """Start on a live recording. It takes `rate`, `hop`, `scale`, `events`, `shortest` and `background`."""
         from sparring.runtime.stream import Stream
 

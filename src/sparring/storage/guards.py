@@ -72,7 +72,7 @@ def _holding(path: Path, inputs: Iterable[Any]) -> bool:
 def _is_own_description(path: Path) -> bool:
     try:
         return {"format", _OURS[path.name][0]} <= json.loads(path.read_bytes()).keys()
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return False
 
 
@@ -92,6 +92,6 @@ def is_own_output(path: Path) -> bool:
                     columns = re.findall(r'"([^"]*)"', file.readline(4096).decode())
             case suffix:
                 return suffix in _NEVER_DATA
-    except (OSError, ValueError, zipfile.BadZipFile):
+    except OSError, ValueError, zipfile.BadZipFile:
         return False
     return columns[:1] in (["id"], ["file"]) and bool(_OWN_COLUMNS.intersection(columns))

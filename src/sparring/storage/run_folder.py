@@ -27,7 +27,7 @@ class _Member:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def __get__(self, folder: "RunFolder", _: type) -> Path:
+    def __get__(self, folder: RunFolder, _: type) -> Path:
         return folder.path / self.name
 
 
@@ -74,15 +74,15 @@ class RunFolder:
             if is_new and {entry.name for entry in self.path.iterdir()} <= {LOCK}:
                 shutil.rmtree(self.path, ignore_errors=True)
 
-    def staged(self) -> "RunFolder":
+    def staged(self) -> RunFolder:
         """Where a run is written until it can resume or, if it replaces a model, until it is finished."""
         return RunFolder(self.path / STAGING, self.path)
 
-    def latest(self) -> "RunFolder":
+    def latest(self) -> RunFolder:
         """The run to go on with."""
         return self.staged() if self.staged()._config.exists() else self
 
-    def begin_anew(self) -> "RunFolder":
+    def begin_anew(self) -> RunFolder:
         shutil.rmtree(self.path / STAGING, ignore_errors=True)
         return self.staged()
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -59,10 +59,7 @@ def _checked_weights(path: Path) -> dict[str, torch.Tensor]:
     return weights
 
 
-Network = TypeVar("Network", bound=Saved)
-
-
-def open_saved(folder: Path, build: Callable[[dict[str, Any]], Network]) -> Network:
+def open_saved[Network: Saved](folder: Path, build: Callable[[dict[str, Any]], Network]) -> Network:
     """Fill what `build` makes of the folder's description."""
     if not (folder / DESCRIPTION).is_file():
         cause = f"it has no {DESCRIPTION}" if folder.exists() else "it does not exist"

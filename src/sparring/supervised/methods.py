@@ -68,7 +68,7 @@ class Supervised(Method):
 class LinearEvaluation(Supervised):
     """The published probe: a linear layer on the frozen encoder's features of the frozen views."""
 
-    def train(self, mode: bool = True) -> "LinearEvaluation":
+    def train(self, mode: bool = True) -> LinearEvaluation:
         return super().train(False)
 
     def trained_parameters(self) -> list[Tensor]:

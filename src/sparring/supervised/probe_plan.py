@@ -52,7 +52,7 @@ class ProbePlan:
         table = self.samples.table().iloc[self.scored]
         return "held-out recordings or groups" if table["group"].duplicated().any() else "held-out samples"
 
-    def smaller(self, most: int) -> "ProbePlan":
+    def smaller(self, most: int) -> ProbePlan:
         """The same plan on about `most` samples, or itself if it has no more."""
         used = np.unique(np.concatenate([fit for fit, _ in self.splits]))
         kept = self.layout.drawn(used, most, self.seed)
@@ -109,7 +109,7 @@ def plan_probe(
     for other in others or []:
         theirs = other.samples.table()["id"].iloc[other.trained_on]
         trained_on = np.union1d(trained_on, np.flatnonzero(table["id"].isin(theirs)))
-    scorable = np.setdiff1d(pool[labelled[pool]], trained_on)
+    scorable = np.setdiff1d(pool.compress(labelled[pool]), trained_on)
     if len(trained_on) and not len(scorable) and task.predicts:
         raise SparringError(
             "This model was trained on all of these labels, so none can be held out. Give --test DATA that it has "

@@ -24,7 +24,7 @@ class Layout:
     ends: np.ndarray | None = None
 
     @classmethod
-    def of(cls, table: pd.DataFrame, strata: np.ndarray | None = None) -> "Layout":
+    def of(cls, table: pd.DataFrame, strata: np.ndarray | None = None) -> Layout:
         groups = pd.factorize(table["group"])[0]
         strata = np.zeros(len(table), int) if strata is None else strata
         if "start" not in table or table["start"].isna().any():
@@ -34,11 +34,12 @@ class Layout:
         shift = (lengths.cumsum() - lengths)[recordings.ngroup()] - recordings["start"].transform("min").to_numpy()
         return cls(strata, groups, table["start"].to_numpy() + shift, table["end"].to_numpy() + shift)
 
-    def with_copies_joined(self, items: np.ndarray, digests: np.ndarray) -> "Layout":
+    def with_copies_joined(self, items: np.ndarray, digests: np.ndarray) -> Layout:
         """Each copy moves to its original's group. Joining the groups would chain all that share a flat window."""
         _, originals, which = np.unique(digests, return_index=True, return_inverse=True)
-        groups = self.groups.copy()
-        groups[items] = self.groups[items[originals[which]]]
+        groups, own = self.groups.copy(), self.groups[items]
+        firsts = originals[which]
+        groups[items] = own.take(firsts)
         return Layout(self.strata, groups, self.starts, self.ends)
 
     def group_count(self, items: np.ndarray) -> int:

@@ -39,7 +39,7 @@ class Seen(Fitted):
         if len(digests):
             setattr(self, name, torch.from_numpy(np.union1d(self._digests(name), digests)))
 
-    def inherit(self, other: "Seen", whole: bool = False) -> None:
+    def inherit(self, other: Seen, whole: bool = False) -> None:
         """Take over what shaped `other`'s encoder. A student learns from the `whole` of it."""
         for name in self.stored if whole else ("by_encoder",):
             self.add(other._digests(name), by_encoder=True)

@@ -89,7 +89,7 @@ class LinearProblem:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, features: np.ndarray) -> "LinearProblem":
+    def of(cls, features: np.ndarray) -> LinearProblem:
         centre, scale = centre_and_scale(features)
         x = np.subtract(features, centre, dtype=np.float32)
         return cls(np.divide(x, scale, out=x), centre, scale)

@@ -39,7 +39,7 @@ class Usual(NamedTuple):
     widths: Sequence[int] = ()
     """Of the embedding's parts."""
 
-    def only(self, rows: np.ndarray | slice) -> "Usual":
+    def only(self, rows: np.ndarray | slice) -> Usual:
         measures, classes = (None if each is None else each[rows] for each in (self.measures, self.classes))
         return Usual(self.embeddings[rows], measures, classes, self.items[rows], self.widths)
 

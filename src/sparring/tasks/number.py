@@ -186,6 +186,7 @@ def _reaches(values: np.ndarray, errors: np.ndarray) -> list[list[float]]:
     count = int(np.clip(len(values) // _ERRORS_IN_A_BAND, 1, _MOST_BANDS))
     bands = np.array_split(np.argsort(values), count)
     knots = np.array([values[band].mean() for band in bands])
-    sizes = np.array([np.quantile(errors[band], COVERAGE) for band in bands]) + 0.1 * errors.mean() + 1e-12
+    reaches = [np.quantile(errors[band], COVERAGE) for band in bands]
+    sizes = np.array(reaches) + 0.1 * errors.mean() + 1e-12
     rank = min(math.ceil((len(errors) + 1) * COVERAGE), len(errors))
     return [knots.tolist(), (sizes * np.sort(errors / np.interp(values, knots, sizes))[rank - 1]).tolist()]

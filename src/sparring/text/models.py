@@ -55,7 +55,7 @@ class Autoencoder(Model):
         return {**super().description(), "kind": "autoencoder", "decoder_width": self.decoder.lstm.hidden_size}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: Any = None) -> "Autoencoder":
+    def described(cls, stored: dict[str, Any], encoder: Any = None) -> Autoencoder:
         spec, architecture = InputSpec.from_json(stored["input"]), Architecture(**stored["architecture"])
         return cls(spec, architecture, stored["decoder_width"])
 
@@ -87,5 +87,5 @@ class TextGan(Saved):
         return {"kind": "text gan", "shape": asdict(self.shape)}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: Any = None) -> "TextGan":
+    def described(cls, stored: dict[str, Any], encoder: Any = None) -> TextGan:
         return cls(GanShape(**stored["shape"]))

@@ -30,7 +30,7 @@ class Acceleration:
     @classmethod
     def chosen(
         cls, precision: str, compile: str, device: torch.device, clock: Clock, pays_on_cpu: bool = False
-    ) -> "Acceleration":
+    ) -> Acceleration:
         cuda = device.type == "cuda"
         if precision == "auto":
             on_cpu = device.type == "cpu" and pays_on_cpu and _cpu_has_bfloat16()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,8 +14,6 @@ from sparring.storage.run_folder import RunFolder
 from sparring.storage.saved import Saved
 from sparring.training.batches import Steps
 from sparring.training.method import Method
-
-Product = TypeVar("Product", bound=Saved)
 
 
 class JobKind(NamedTuple):
@@ -54,7 +52,7 @@ class Resumption(NamedTuple):
 
 
 @dataclass
-class Job(Generic[Product]):
+class Job[Product: Saved]:
     """What is trained, how, and on what."""
 
     model: Product

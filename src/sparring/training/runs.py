@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, Generic
+from typing import Any
 
 import torch
 
@@ -17,8 +17,9 @@ from sparring.reporting.options import ReportOptions
 from sparring.reporting.request import ReportRequest
 from sparring.storage.guards import check_folder
 from sparring.storage.run_folder import RunFolder
+from sparring.storage.saved import Saved
 from sparring.training.acceleration import Acceleration
-from sparring.training.jobs import Job, Product, write_report
+from sparring.training.jobs import Job, write_report
 from sparring.training.loop import Trainer
 from sparring.training.run_clock import Clock
 
@@ -71,7 +72,7 @@ def reclaimed(run: Location, device: torch.device) -> Iterator[RunFolder]:
         yield folder.latest()
 
 
-def single_process_run(
+def single_process_run[Product: Saved](
     plan: Callable[[torch.device], Job[Product]],
     out: Location | None,
     options: RunOptions,
@@ -84,7 +85,7 @@ def single_process_run(
         return start(job, options, started, device, folder)
 
 
-def start(
+def start[Product: Saved](
     job: Job[Product], options: RunOptions, started: float, device: torch.device, folder: RunFolder | None
 ) -> Product:
     seconds = 60 * options.minutes if options.minutes else None
@@ -108,7 +109,7 @@ def start(
     return run.finish()
 
 
-def go_on(
+def go_on[Product: Saved](
     job: Job[Product], checkpoint: dict[str, Any], started: float, device: torch.device, folder: RunFolder
 ) -> Product:
     run = _Run(job, folder.read_config(), started, device, folder)
@@ -127,7 +128,7 @@ def _steps(options: RunOptions, job: Job[Any]) -> int:
     return job.default_steps if options.steps is None else options.steps
 
 
-class _Run(Generic[Product]):
+class _Run[Product: Saved]:
     """Only the first process writes to `folder`."""
 
     def __init__(

@@ -39,7 +39,7 @@ class FastConv2d(nn.Conv2d):
         return F.conv2d(padded, self.weight, self.bias, self.stride, 0, self.dilation, self.groups)
 
     def _may_differ(self, x: Tensor) -> bool:
-        if torch.compiler.is_compiling() or torch.jit.is_tracing() or type(x) is not Tensor:
+        if torch.compiler.is_compiling() or type(x) is not Tensor:
             return False
         plain = self.groups == 1 and self.dilation == (1, 1) and not isinstance(self.padding, str)
         fits = x.ndim == 4 and x.shape[1] == self.in_channels and x.numel() > 0
@@ -71,7 +71,9 @@ class FastConv2d(nn.Conv2d):
         if not 1 < max(self.kernel_size) <= MOST_TAPS or max(size) > _LARGEST_SIDE or size[0] * size[1] > _LARGEST_AREA:
             return None
         modes = [self._mode(size)] * 2
-        rows, columns = map(Axis, x.shape[2:], size, self._paddings(), modes, self.kernel_size, self.stride)
+        rows, columns = map(
+            Axis, x.shape[2:], size, self._paddings(), modes, self.kernel_size, self.stride, strict=True
+        )
         if min(rows.outputs, columns.outputs) < 1:
             return None
         down, across = transforms(rows).before, transforms(columns).before

@@ -84,7 +84,7 @@ def _with_libsndfile(stream: IO[bytes], stack: ExitStack) -> Sound | None:
     try:
         # Given a name, libsndfile reads without calling back into Python.
         file = _Sequential(stream if isinstance(stream, io.BytesIO) else stream.name)
-    except (soundfile.LibsndfileError, UnicodeError):
+    except soundfile.LibsndfileError, UnicodeError:
         return None
     stack.enter_context(file)
     if not 0 < file.frames < 2**62 or file.format == "MP3":  # one that was written to a pipe states no length
@@ -111,7 +111,7 @@ def _with_ffmpeg(stream: IO[bytes], stack: ExitStack) -> Sound:
     try:
         options = {"format_whitelist": CONTAINERS}
         container = stack.enter_context(av.open(stream, "r", container_options=options))
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         raise SparringError("its content is not WAV, FLAC, OGG, MP3, M4A or other sound that can be read") from None
     frames = _decoded(av, container)
     if (head := next(frames, None)) is None:

@@ -17,7 +17,7 @@ def label_copies(windows: np.ndarray, labels: pd.Series, recordings: pd.Series, 
         found = [enough and _is_same_quantity(last, labels.to_numpy()) for last in windows[:, :, -1].T]
     else:
         codes, places = pd.factorize(labels)[0], pd.factorize(recordings)[0]
-        runs, classes = 1 + np.count_nonzero(np.diff(codes) | np.diff(places)), codes.max() + 1
+        runs, classes = 1 + int(np.count_nonzero(np.diff(codes) | np.diff(places))), int(codes.max()) + 1
         repeated = runs >= max(2 * classes, _FEWEST_RUNS if coverage < 0.5 else 0)
         changes_with_it = coverage >= 0.5 and runs > places.max() + 1 and len(codes) >= 2 * runs
         enough = bool(repeated or changes_with_it)

@@ -36,16 +36,15 @@ def in_stretch(stretch: Stretch, roles: list[str], first_step: int, number: int)
     changed = np.diff(np.nan_to_num(values, nan=-np.pi), axis=0, prepend=np.nan).any(axis=1)
     seconds = np.append(part.times(at[changed]), stretch.length / stretch.rate).clip(0, stretch.length / stretch.rate)
     steps, times = first_step + (seconds * stretch.rate).round(2), clock_times(stretch.start, seconds, stretch.setbacks)
-    return np.column_stack(
-        [
-            np.full(changed.sum(), number),
-            steps[:-1],
-            steps[1:],
-            times[:-1],
-            np.maximum(times[:-1], times[1:]),
-            values[changed],
-        ]
-    )
+    columns = [
+        np.full(changed.sum(), number),
+        steps[:-1],
+        steps[1:],
+        times[:-1],
+        np.maximum(times[:-1], times[1:]),
+        values[changed],
+    ]
+    return np.column_stack(columns)
 
 
 def labelled(
@@ -64,7 +63,8 @@ def labelled(
         columns[role] = np.array([*texts[role], None], object)[codes] if role in texts else values
     # A whole number that keeps changing, as a remaining life does, is a quantity.
     distinct = len(texts[roles[0]]) if roles[0] in texts else np.inf
-    changing = distinct > _MANY_VALUES and len(runs) > 0 and np.median(runs[:, 2] - runs[:, 1]) < _SHORT_RUN
+    lengths = runs[:, 2] - runs[:, 1]
+    changing = distinct > _MANY_VALUES and len(runs) > 0 and np.median(lengths) < _SHORT_RUN
     task, labels = settle(pd.DataFrame(columns), request, changing=bool(changing))
     files = stretches["file"].array.take(runs[:, 0].astype(int))
     spans = pd.DataFrame({"file": files, "start": runs[:, 3], "end": runs[:, 4]}).join(labels)

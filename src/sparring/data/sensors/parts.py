@@ -63,7 +63,7 @@ class Part:
         start, end = self.times(np.array([0, len(self) - 1])).tolist()
         return start, end
 
-    def cut(self, among: slice) -> "Part":
+    def cut(self, among: slice) -> Part:
         if self.stamps is None:
             return replace(self, rows=self.rows[among], shift=self.shift + among.start * self.period)
         return replace(self, rows=self.rows[among], stamps=self.stamps[among])

@@ -44,7 +44,8 @@ class Stretch:
             for own in (
                 np.flatnonzero(missing.any(axis=0) & (len(times) - missing.sum(axis=0) > 2)) if missing.any() else ()
             ):
-                pace = np.median(np.diff(times[~missing[:, own]]))
+                measured = times[~missing[:, own]]
+                pace = np.median(np.diff(measured))
                 paces[self._channels(part)[own]] = pace if pace > 1.5 * part.period else 0
         return paces
 

@@ -68,7 +68,9 @@ def _come_in_bursts(seconds: np.ndarray, steps: np.ndarray, period: float, pause
     scatter = steps[np.abs(steps) < 3 * pause].std()
     if len(steps) < 200 or scatter < period / 2:
         return False
-    return bool(np.ptp(np.quantile(seconds[64:] - seconds[:-64], (0.25, 0.75))) < 3 * scatter)
+    spans = seconds[64:] - seconds[:-64]
+    low, high = np.quantile(spans, (0.25, 0.75))
+    return bool(high - low < 3 * scatter)
 
 
 def evenly(seconds: np.ndarray, pace: Pace, rate: float) -> np.ndarray:
@@ -115,7 +117,7 @@ def setbacks(seconds: np.ndarray, period: float, origin: float | None) -> np.nda
     for row in np.flatnonzero((steps[:-1] < -period / 2) & (steps[:-1] >= -LONGEST_STEP * period) & ~hour[:-1])[:1000]:
         before = seconds[max(row - 2 * int(LONGEST_STEP), 0) : row + 1]
         if all(np.abs(before - again).min() < period / 4 for again in seconds[row + 1 : row + 3]):
-            found.append(row)
+            found.append(int(row))
     return np.array(sorted(found), int) + 1
 
 

@@ -47,4 +47,6 @@ def place_windows(lengths: np.ndarray, padded: np.ndarray, spec: InputSpec) -> t
 
 def cut_windows(steps: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, window: int) -> np.ndarray:
     """(windows, channels, time). A window that outlasts its stretch repeats the last step."""
-    return steps.take(np.minimum(firsts[:, None] + np.arange(window), lasts[:, None]), axis=0).swapaxes(1, 2)
+    places = firsts[:, None] + np.arange(window)
+    places = np.minimum(places, lasts[:, None])
+    return steps.take(places, axis=0).swapaxes(1, 2)

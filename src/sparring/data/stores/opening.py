@@ -32,7 +32,7 @@ class Stored:
     """Whether those bytes are in column order."""
 
     @classmethod
-    def of(cls, array: np.ndarray) -> "Stored":
+    def of(cls, array: np.ndarray) -> Stored:
         return cls(array.shape, array.dtype, lambda: array)
 
     @property

@@ -29,7 +29,7 @@ class Ragged(NamedTuple):
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, sequences: Iterable[Sequence[int]]) -> "Ragged":
+    def of(cls, sequences: Iterable[Sequence[int]]) -> Ragged:
         lengths: list[int] = []
 
         def counted(sequence: Sequence[int]) -> Sequence[int]:
@@ -43,7 +43,8 @@ class Ragged(NamedTuple):
     def padded(self, rows: np.ndarray, pad: int) -> np.ndarray:
         places = np.arange(max(self.lengths[rows].max(), 1))
         found = self.tokens.take(self.starts[rows, None] + places, mode="clip")
-        return np.where(places < self.lengths[rows, None], found, pad).astype(np.int64)
+        real = places < self.lengths[rows, None]
+        return np.where(real, found, pad).astype(np.int64)
 
 
 @lru_cache(4)

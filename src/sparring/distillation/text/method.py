@@ -158,11 +158,12 @@ class TextTransfer(DistillationMethod):
         rows = np.arange(asked, min(asked + ASKED_AT_A_TIME, len(self.queue.lengths)))
         with self._source.watched() as layers:
             answer = self.ask(x := self._texts(self.queue, rows))
-        self.answers[rows] = answer.output.to(self.answers.dtype)
+        new = slice(asked, asked + len(rows))
+        self.answers[new] = answer.output.to(self.answers.dtype)
         if len(self.states.kept):
             self.states.keep(layers, *self._words(rows, x))
         if self.features.shape[1]:
-            self.features[rows] = (answer.features @ self.projection).half()  # type: ignore[operator]
+            self.features[new] = (answer.features @ self.projection).half()  # type: ignore[operator]
         self.asked += len(rows)
 
     def _stage(self, done: float) -> tuple[tuple[str, ...], tuple[str, ...]]:

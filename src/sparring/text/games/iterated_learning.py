@@ -53,7 +53,7 @@ class Generations:
     """How the agents' `receiver` learns after pretraining, if not as the rest do. All then follow its schedule."""
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Generations":
+    def from_json(cls, stored: dict[str, Any]) -> Generations:
         names = ("pretraining", "receiver")
         nested: dict[str, Any] = {name: Optimisation(**stored[name]) for name in names if stored.get(name)}
         return cls(**stored | nested)

@@ -43,7 +43,7 @@ class LewisAgents(Saved):
         return {"kind": "lewis agents"}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: Any = None) -> "LewisAgents":
+    def described(cls, stored: dict[str, Any], encoder: Any = None) -> LewisAgents:
         return cls()
 
 

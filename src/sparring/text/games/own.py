@@ -17,7 +17,7 @@ class OwnAgents(Saved):
         return {"kind": "own agents"}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: nn.Module | None = None) -> "OwnAgents":
+    def described(cls, stored: dict[str, Any], encoder: nn.Module | None = None) -> OwnAgents:
         if encoder is None:
             raise SparringError("This run trained your own agents. In Python, pass ones like them as encoder=.")
         return cls(encoder)

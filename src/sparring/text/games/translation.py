@@ -48,7 +48,7 @@ class Translators(Saved):
         return {"kind": "translators", "languages": languages, "width": self.width, "taught": self.taught}
 
     @classmethod
-    def described(cls, stored: dict[str, Any], encoder: Any = None) -> "Translators":
+    def described(cls, stored: dict[str, Any], encoder: Any = None) -> Translators:
         return cls(list(map(InputSpec.from_json, stored["languages"])), stored["width"], stored.get("taught"))
 
 
