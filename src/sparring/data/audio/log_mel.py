@@ -29,7 +29,7 @@ def front_end(waves: Any, spec: InputSpec, xp: Any = np, constants: Any = None) 
 def _decibels(waves: Any, spec: InputSpec, xp: Any, taper: Any, filters: Any) -> Any:
     """(batch, 1, mels, frames), with a frame for each hop."""
     assert spec.fft and spec.hop and spec.rate, "the spec of a spectrogram"
-    # By index: PyTorch 2.11 cannot export slices whose size may depend on the length.
+    # By index, so that no size in an exported graph depends on the length.
     offsets = xp.arange(spec.fft // 2)
     if spec.paper:
         before, after = waves[:, spec.fft // 2 - offsets], waves[:, -2 - offsets]
