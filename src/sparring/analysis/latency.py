@@ -1,5 +1,6 @@
 """What a network costs, in time and in operations."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -23,8 +24,22 @@ def seconds_a_call(network: Callable[[Tensor], Tensor], x: Tensor) -> float:
     return statistics.median(times[1:])
 
 
+def _multiply_adds(name: str, inputs: Any, result: Any) -> int:
+    if name in ("mm", "bmm", "addmm", "baddbmm"):
+        return result.numel() * inputs["add" in name].shape[-1]
+    if name == "convolution":
+        x, weight, *_, transposed, _, _ = inputs
+        return (x if transposed else result).numel() * math.prod(weight.shape[1:])
+    if name.startswith("_scaled_dot_product"):
+        query, key, value = (each.shape for each in inputs[:3])
+        return math.prod(query[:-1]) * key[-2] * (key[-1] + value[-1])
+    if name == "mkldnn_rnn_layer":
+        return math.prod(inputs[0].shape[:-1]) * (inputs[1].numel() + inputs[2].numel())
+    return 0
+
+
 class _Counting(TorchDispatchMode):
-    """As `FlopCounterMode`, which overlooks a CPU's LSTMs, and takes over a second to import PyTorch's compiler."""
+    """As `FlopCounterMode`, which overlooks a CPU's LSTMs, and takes over a second to import PyTorch's compilers."""
 
     total = 0
 
@@ -33,16 +48,11 @@ class _Counting(TorchDispatchMode):
         return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        from torch.utils.flop_counter import flop_registry
-
         with self:
             if (result := func.decompose(*args, **kwargs or {})) is not NotImplemented:
                 return result
         result = func(*args, **kwargs or {})
-        if formula := flop_registry.get(func.overloadpacket):
-            self.total += formula(*args, **kwargs or {}, out_val=result)
-        elif func is torch.ops.aten.mkldnn_rnn_layer.default:
-            self.total += 2 * args[0][..., 0].numel() * (args[1].numel() + args[2].numel())
+        self.total += 2 * _multiply_adds(func.overloadpacket.__name__, args, result)
         return result
 
 

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _NEVER = -1
@@ -21,4 +22,5 @@ def keep_freed_memory() -> None:
 def collect_seldom() -> None:
     """Otherwise Python searches PyTorch's modules for cycles many times as they load, and again at exit."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    # Triton, which `export` loads, prints a page of warnings if its objects are never collected.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
