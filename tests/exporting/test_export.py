@@ -168,3 +168,10 @@ def test_one_process_exports_several_text_models(reviews, tmp_path):
     model = sparring.text.autoencoder(reviews["x"], steps=1, width=8, vocabulary=30)
     for name in ("first", "second"):
         assert sparring.export(model, tmp_path / f"{name}.onnx")["shape"] == ["batch", "length"]
+
+
+@pytest.mark.parametrize("kind", ["stripes", "waves"])
+def test_our_own_encoders_do_not_need_the_slow_exporter(request, kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring.exporting.tracing._by_dynamo", lambda *_: pytest.fail("The quick one failed."))
+    sparring.export(sparring.train(request.getfixturevalue(kind), steps=0), tmp_path / "model.onnx")
+    assert onnx.load(tmp_path / "model.onnx").graph.node

@@ -39,7 +39,7 @@ class FastConv2d(nn.Conv2d):
         return F.conv2d(padded, self.weight, self.bias, self.stride, 0, self.dilation, self.groups)
 
     def _may_differ(self, x: Tensor) -> bool:
-        if torch.compiler.is_compiling() or type(x) is not Tensor:
+        if torch.compiler.is_compiling() or torch.jit.is_tracing() or type(x) is not Tensor:
             return False
         plain = self.groups == 1 and self.dilation == (1, 1) and not isinstance(self.padding, str)
         fits = x.ndim == 4 and x.shape[1] == self.in_channels and x.numel() > 0
