@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import sparring
 from sparring.cli import main
 from sparring.training.loop import Trainer
 
@@ -140,7 +139,6 @@ def test_a_note_on_the_data_is_printed_once(reviews, tmp_path, capsys):
     assert capsys.readouterr().err.count("empty lines") == 1
 
 
-def test_a_command_that_loads_the_compiler_leaves_quietly(waves, tmp_path):
-    sparring.train(waves, tmp_path / "run", steps=0)
-    words = [sys.executable, "-m", "sparring", "export", tmp_path / "run", "--out", tmp_path / "run.onnx"]
-    assert subprocess.run(words, capture_output=True, text=True, check=True).stderr == ""
+def test_a_command_that_loads_the_compiler_leaves_quietly():
+    script = "from sparring.cli import main; main(['cache']); import torch.utils.flop_counter"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr == ""

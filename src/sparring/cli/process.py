@@ -22,5 +22,10 @@ def keep_freed_memory() -> None:
 def collect_seldom() -> None:
     """Otherwise Python searches PyTorch's modules for cycles many times as they load, and again at exit."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # Triton, which `export` loads, prints a page of warnings if its objects are never collected.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    # Triton, which PyTorch's compiler loads, prints a page of warnings if its objects are never collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
