@@ -111,4 +111,5 @@ def test_the_light_package_asks_for_the_same_versions():
         tomllib.loads((ROOT / folder / "pyproject.toml").read_text("utf-8"))["project"] for folder in (".", "light")
     )
     assert light["version"] == full["version"]
-    assert set(light["dependencies"]) - set(full["dependencies"]) == {"onnxruntime>=1.25", "protobuf"}
+    assert light["requires-python"] == full["requires-python"]
+    assert set(light["dependencies"]) - {*full["dependencies"], *full["optional-dependencies"]["onnx"]} == {"protobuf"}
