@@ -144,6 +144,16 @@ def test_an_image_classifier_is_compared_by_the_layers_that_give_a_row_a_sample(
 
 def test_each_compared_model_reads_the_data_as_it_remembers(rng, tmp_path):
     pd.DataFrame(rng.normal(3, 1, (600, 2)), columns=["x", "y"]).to_csv(log := tmp_path / "log.csv", index=False)
-    plain, scaled = (sparring.pretrain(log, steps=0, window=16, rate=50, scale=scale) for scale in (None, 10))
+    sparring.pretrain(log, plain := tmp_path / "plain", steps=0, window=16, rate=50)
+    sparring.pretrain(log, scaled := tmp_path / "scaled", steps=0, window=16, rate=50, scale=10)
     for pair in ((plain, scaled), (scaled, plain)):
         assert np.diag(sparring.compare(*pair, log)["cka"]["between"]).min() > 0.999
+
+
+def test_models_that_differ_only_in_their_reading_are_each_given_their_own(rng, tmp_path):
+    pd.DataFrame(rng.normal(3, 1, (600, 2)), columns=["x", "y"]).to_csv(log := tmp_path / "log.csv", index=False)
+    plain, scaled = tmp_path / "plain", tmp_path / "scaled"
+    spec = sparring.pretrain(log, plain, steps=0, window=16, rate=50).spec
+    assert sparring.pretrain(log, scaled, steps=0, init=plain, scale=2).spec == spec
+    beside_plain, alone = (sparring.compare(first, scaled, log)["spectra"][1] for first in (plain, scaled))
+    assert beside_plain == alone

@@ -63,9 +63,6 @@ def load(
     """
     if isinstance(source, Samples):
         reading = source.reading if reading == DEFAULT_READING else reading
-        # As stored, since specs that are equal may still remember other units or another reading.
-        if spec and spec != source.spec and (alike := source.standardised_as(spec)).spec.to_json() == spec.to_json():
-            source = alike
         fits = source.spec == spec if spec else source.spec.paper or not paper
         if fits and reading == source.reading and (task in ("auto", "anomaly", source.task) or source.task is None):
             return source

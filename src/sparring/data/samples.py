@@ -1,6 +1,5 @@
 """A data set as windows, with a table that says where each came from."""
 
-import copy
 import logging
 from dataclasses import replace
 from typing import Any
@@ -114,13 +113,6 @@ class Samples:
     def measured_spec(self) -> InputSpec:
         """The spec with these samples' own means and deviations."""
         return measured(self._decoded)
-
-    def standardised_as(self, spec: InputSpec) -> Samples:
-        """The same samples, with the means and deviations of `spec`."""
-        same = copy.copy(self)
-        same.spec = replace(self.spec, mean=spec.mean, std=spec.std)
-        same._decoded = replace(self._decoded, spec=same.spec)
-        return same
 
     def tokenised(self, spec: InputSpec) -> Samples:
         """The same texts, in the tokens of `spec`."""

@@ -30,10 +30,7 @@ def compare(
     if out is not None:
         check_file(as_path(out), (".html",), chosen.overwrite, first, second, data, *chosen.inputs())
     device, given = choose_device(chosen.device), (first, second)
-    opened = model_and_samples(first, data, chosen)
-    again = data if any(isinstance(each, nn.Module) for each in given) else opened[1]
-    also = model_and_samples(second, again, chosen)
-    models, everything = (opened[0], also[0]), (opened[1], also[1])
+    models, everything = zip(*(model_and_samples(model, data, chosen) for model in given), strict=True)
     one, other = (samples.at_most(chosen.samples) for samples in everything)
     if not one.table(per_window=True)["id"].equals(other.table(per_window=True)["id"]):
         raise SparringError("The two models cut this data into different windows, so their samples cannot be paired.")
