@@ -112,4 +112,5 @@ def test_the_light_package_asks_for_the_same_versions():
     )
     assert light["version"] == full["version"]
     assert light["requires-python"] == full["requires-python"]
-    assert set(light["dependencies"]) - {*full["dependencies"], *full["optional-dependencies"]["onnx"]} == {"protobuf"}
+    assert set(light["dependencies"]) - set(full["dependencies"]) == {"onnxruntime>=1.32", "protobuf"}
+    assert "onnxruntime>=1.32" in full["optional-dependencies"]["onnx"]
