@@ -26,7 +26,8 @@ def seconds_a_call(network: Callable[[Tensor], Tensor], x: Tensor) -> float:
 
 def _multiply_adds(name: str, inputs: Any, result: Any) -> int:
     if name in ("mm", "bmm", "addmm", "baddbmm"):
-        return result.numel() * inputs["add" in name].shape[-1]
+        left = inputs[1] if "add" in name else inputs[0]
+        return result.numel() * left.shape[-1]
     if name == "convolution":
         x, weight, *_, transposed, _, _ = inputs
         return (x if transposed else result).numel() * math.prod(weight.shape[1:])

@@ -15,7 +15,8 @@ _CLOSE_POINTS, _FAR_POINTS = 3, 15
 
 def page(request: ReportRequest) -> Page:
     student, state, with_samples = request.model, request.folder.load_checkpoint()["method"], request.with_samples
-    info, (score, parts) = student.info, on_given_data(request)
+    info = student.info
+    score, parts = on_given_data(request)
     if "teacher" in info:
         parts.append(_beside_teacher(info))
     if with_samples and state["student_steps"] and len(state["shown"]):
