@@ -119,3 +119,11 @@ def test_a_few_texts_get_the_tokens_that_they_have_among_all(caplog):
     few = samples.batch(rows), samples.lengths(rows)
     assert samples.lengths(np.arange(len(texts)))[rows].tolist() == few[1].tolist()
     assert (samples.batch(rows) == few[0]).all() and few[1][0] == 30 and "first 30 tokens" in caplog.text
+
+
+def test_repetitive_texts_under_a_title_are_refused_with_the_flag_that_reads_them(tmp_path):
+    rows = "".join(f"table {number} was served late,bad\n" for number in range(12))
+    (path := tmp_path / "notes.csv").write_text("Weekly report,\n,\ntext,label\n" + rows)
+    with pytest.raises(SparringError, match="give --kind text"):
+        load(path)
+    assert load(path, Reading(kind="text")).table()["label"].tolist() == ["bad"] * 12

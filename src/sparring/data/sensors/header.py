@@ -36,7 +36,7 @@ def find_header(rows: Rows) -> Header:
     width = statistics.median_high(map(len, body)) if body else 0
     numeric = [column for column in range(width) if _mostly_numbers(_cells(body, column))]
     if not numeric:
-        raise SparringError("it holds text, but no rows of measurements")
+        raise SparringError("it holds text, but no rows of measurements; to read its sentences, give --kind text")
     usual = statistics.median_low(_count(row, numeric, numbers=True) for row in body)
 
     wordless = [column for column in range(numeric[-1] + 1) if column in numeric or not _cells(body, column)]
